@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Accessors for kernel objects. Each difference between kernels is behind one of them. Version
+ * numbers in the comments are for the reader: the tests are all on BTF.
+ */
+#pragma once
+
+#include "flavours.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "tide.h"
+
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) > (b) ? (a) : (b))
+
+#define field_address(object, field) \
+	((void *)(object) + bpf_core_field_offset(typeof(*(object)), field))
+#define object_of(address, type, field) \
+	((type *)((void *)(address)-bpf_core_field_offset(type, field)))
+
+/* A negative counter is a transient of the kernel's lockless updates. */
+static __always_inline u64 not_negative(s64 value)
+{
+	return value > 0 ? value : 0;
+}
+
+/* The top @bits of a Fibonacci hash. */
+static __always_inline u32 hash_bits(u64 value, u32 bits)
+{
+	return value * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+}
+
+/* Element @index of a kernel array of longs or pointers; zero if it cannot be read. */
+static __always_inline u64 word_at(const void *array, u64 index)
+{
+	u64 word;
+
+	bpf_probe_read_kernel(&word, sizeof(word), array + index * sizeof(word));
+	return word;
+}
+
+static __always_inline struct task_struct *current_task(void)
+{
+	return (struct task_struct *)bpf_get_current_task();
+}
+
+/* Cgroups */
+
+#define MEMORY_SUBSYS bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id)
+
+static __always_inline u64 cgroup_id(struct cgroup *cgroup)
+{
+	return BPF_CORE_READ(cgroup, kn, id);
+}
+
+/* A cgroup, like each controller's state, begins with its css. */
+static __always_inline void *css_parent(void *css)
+{
+	return BPF_CORE_READ((struct cgroup_subsys_state *)css, parent);
+}
+
+static __always_inline struct cgroup *css_cgroup(void *css)
+{
+	return BPF_CORE_READ((struct cgroup_subsys_state *)css, cgroup);
+}
+
+/* Read this afresh each time: v2 adds and removes controllers without an event. */
+static __always_inline struct mem_cgroup *cgroup_memcg(struct cgroup *cgroup)
+{
+	return (struct mem_cgroup *)word_at(field_address(cgroup, subsys), MEMORY_SUBSYS);
+}
+
+static __always_inline struct task_group *cgroup_task_group(struct cgroup *cgroup)
+{
+	if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, cpu_cgrp_id))
+		return NULL;
+	return (struct task_group *)word_at(
+		field_address(cgroup, subsys),
+		bpf_core_enum_value(enum cgroup_subsys_id, cpu_cgrp_id));
+}
+
+/* Memory cgroups */
+
+#define memcg_events(memcg, event)                         \
+	word_at(field_address(memcg, memory_events_local), \
+		bpf_core_enum_value(enum memcg_memory_event, event))
+
+/* The hierarchical statistics: an array (5.10), then in a struct, which 6.1 moved out of line. */
+static __always_inline void *memcg_stats(struct mem_cgroup *memcg)
+{
+	struct mem_cgroup___embedded *embedded = (void *)memcg;
+	struct mem_cgroup___array *array = (void *)memcg;
+	struct memcg_vmstats *stats;
+
+	if (bpf_core_field_exists(array->vmstats))
+		return field_address(array, vmstats);
+	if (bpf_core_field_exists(embedded->vmstats))
+		stats = field_address(embedded, vmstats);
+	else
+		stats = BPF_CORE_READ(memcg, vmstats);
+	return field_address(stats, state);
+}
+
+/*
+ * 6.10 packed the statistics through a table that BTF does not show. The LRU counters still lead
+ * it. User space checks this index against memory.stat before it trusts it.
+ */
+static __always_inline u32 memcg_shmem_index(void)
+{
+	const u32 packed_index = 19;
+
+	if (bpf_core_field_exists(struct memcg_vmstats, state) &&
+	    bpf_core_field_size(struct memcg_vmstats, state) / sizeof(long) <
+		    bpf_core_enum_value(enum memcg_stat_item, MEMCG_NR_STAT))
+		return packed_index;
+	return bpf_core_enum_value(enum node_stat_item, NR_SHMEM);
+}
+
+/* Folios. @folio is a tracepoint's typed argument, which was a page until 5.16. */
+
+static __always_inline u64 folio_pages(void *folio)
+{
+	struct page___order *second = folio + bpf_core_type_size(struct page);
+	u64 order;
+
+	/* The flags have had two types, but have always been the first word. */
+	if (!(*(u64 *)folio & 1ULL << bpf_core_enum_value(enum pageflags, PG_head)))
+		return 1;
+	if (bpf_core_field_exists(second->compound_order))
+		order = BPF_CORE_READ(second, compound_order);
+	else if (bpf_core_field_exists(struct folio___order, _folio_order)) /* 6.3 to 6.5 */
+		order = BPF_CORE_READ((struct folio___order *)folio, _folio_order);
+	else
+		order = BPF_CORE_READ((struct folio___flags *)folio, _flags_1);
+	return 1ULL << (order & 0x1f);
+}
+
+/* Who is charged for a folio, as a word that is equal for folios of one cgroup and node. */
+static __always_inline u64 folio_owner(void *folio)
+{
+	if (bpf_core_field_exists(struct page, memcg_data)) /* from 5.11 */
+		return ((struct page *)folio)->memcg_data;
+	return (u64)BPF_CORE_READ((struct page___pointer *)folio, mem_cgroup);
+}
+
+/* Kernels that hand a dead cgroup's folios to its parent (7.2) go through an obj_cgroup. */
+static __always_inline struct mem_cgroup *owner_memcg(u64 owner)
+{
+	if (bpf_core_field_exists(struct mem_cgroup_per_node, objcg))
+		return BPF_CORE_READ((struct obj_cgroup *)owner, memcg);
+	return (struct mem_cgroup *)owner;
+}
+
+/* Tasks */
+
+/* The css that a task's memory is charged to. */
+static __always_inline struct mem_cgroup *task_memcg(struct task_struct *task)
+{
+	struct css_set *set = BPF_CORE_READ(task, cgroups);
+
+	return (struct mem_cgroup *)word_at(field_address(set, subsys), MEMORY_SUBSYS);
+}
+
+static __always_inline struct tide_times task_times(struct task_struct *task)
+{
+	return (struct tide_times){
+		.runtime = BPF_CORE_READ(task, se.sum_exec_runtime),
+		.user = BPF_CORE_READ(task, utime),
+		.system = BPF_CORE_READ(task, stime),
+	};
+}
+
+/* As task_times(), with plain loads, for a tracepoint's typed argument. */
+static __always_inline struct tide_times typed_task_times(struct task_struct *task)
+{
+	return (struct tide_times){
+		.runtime = task->se.sum_exec_runtime,
+		.user = task->utime,
+		.system = task->stime,
+	};
+}
+
+/* 5.14 renamed the field. */
+static __always_inline bool typed_task_is_dead(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->__state))
+		return task->__state & TASK_DEAD;
+	return ((struct task_struct___state *)task)->state & TASK_DEAD;
+}
+
+/* 6.2 made these per-CPU counters, of which this reads the shared part. */
+#define mm_pages(mm, type)                                                    \
+	not_negative(bpf_core_field_exists(struct mm_struct, rss_stat) ?      \
+			     BPF_CORE_READ(mm, rss_stat[type].count) :        \
+			     BPF_CORE_READ((struct mm_struct___atomic *)(mm), \
+					   rss_stat.count[type].counter))
+
+static __always_inline u64 mm_rss(struct mm_struct *mm)
+{
+	return mm_pages(mm, MM_FILEPAGES) + mm_pages(mm, MM_ANONPAGES) +
+	       mm_pages(mm, MM_SHMEMPAGES);
+}
+
+static __always_inline struct upid *pid_at_level(struct pid *pid, u64 level)
+{
+	return field_address(pid, numbers) + level * bpf_core_type_size(struct upid);
+}

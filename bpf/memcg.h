@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reading a memory cgroup at any moment, without a flush. */
+#pragma once
+
+#include "rows.h"
+
+/* Two page counts in the one scalar that a global function can return. */
+#define LRU_PAIR(file, anon_shmem) ((u64)(file) << 32 | (anon_shmem))
+#define LRU_FILE(pair) ((pair) >> 32)
+#define LRU_ANON_SHMEM(pair) ((u32)(pair))
+#define LRU_UNKNOWN (~0ULL)
+
+enum file_lists {
+	INACTIVE_FILE,
+	ALL_FILE,
+};
+
+/*
+ * The pages on the LRU lists of @memcg and its descendants, or LRU_UNKNOWN if there are more than
+ * TIDE_SUBTREE_MAX of those.
+ */
+u64 subtree_lru(u64 memcg, int file_lists);
+
+static __always_inline u64 memcg_usage(struct mem_cgroup *memcg)
+{
+	return not_negative(BPF_CORE_READ(memcg, memory.usage.counter));
+}
+
+/* The same pair from the statistics, which lag until someone flushes them. */
+static __always_inline u64 flushed_lru(struct mem_cgroup *memcg, enum file_lists file_lists)
+{
+	s64 pages[NR_LRU_LISTS];
+
+	bpf_probe_read_kernel(pages, sizeof(pages), memcg_stats(memcg));
+	if (file_lists == ALL_FILE)
+		pages[LRU_INACTIVE_FILE] += pages[LRU_ACTIVE_FILE];
+	return LRU_PAIR(not_negative(pages[LRU_INACTIVE_FILE]),
+			not_negative(pages[LRU_INACTIVE_ANON] + pages[LRU_ACTIVE_ANON] +
+				     pages[LRU_UNEVICTABLE]));
+}
+
+static __always_inline u64 flushed_shmem(struct mem_cgroup *memcg)
+{
+	return not_negative((s64)word_at(memcg_stats(memcg), memcg_shmem_index()));
+}
+
+/*
+ * Fills in the usage, inactive_file, anon_shmem and precision. The usage is read on both sides of
+ * the lists, so that cache which comes or goes meanwhile cannot pass for working set.
+ */
+static __always_inline void memcg_read_sizes(struct mem_cgroup *memcg, struct tide_memory *memory)
+{
+	u64 before = memcg_usage(memcg);
+	u64 lru = subtree_lru((u64)memcg, INACTIVE_FILE);
+	u64 after = memcg_usage(memcg);
+
+	memory->precision = lru == LRU_UNKNOWN ? TIDE_FLUSHED : TIDE_LIVE;
+	if (lru == LRU_UNKNOWN)
+		lru = flushed_lru(memcg, INACTIVE_FILE);
+	memory->usage = min(before, after);
+	memory->inactive_file = LRU_FILE(lru);
+	memory->anon_shmem = LRU_ANON_SHMEM(lru);
+}
+
+static __always_inline void memcg_read_bounds(struct mem_cgroup *memcg, struct tide_memory *memory)
+{
+	memory->limit = BPF_CORE_READ(memcg, memory.max);
+	memory->watermark = BPF_CORE_READ(memcg, memory.watermark);
+}
+
+/* Brings the row at @slot up to date with its cgroup. */
+int refresh_row(u32 slot);

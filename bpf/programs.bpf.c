@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What runs in each cgroup, caught as it starts or grows: /proc has nothing on a short job. */
+#include "rows.h"
+
+#define SIGHTING_BITS 12
+
+/* What user space was last told. A collision or a race only repeats a record. */
+struct sighting {
+	u64 key;
+	u64 rss;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1 << SIGHTING_BITS);
+	__type(key, u32);
+	__type(value, struct sighting);
+} sightings SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} programs SEC(".maps");
+
+static __always_inline u64 mix(u64 hash, u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 32;
+}
+
+/* A start is news once for each cgroup and program; growth, once a period and for each quarter. */
+static __always_inline u64 sighting_key(const struct tide_program *program, bool grew)
+{
+	const u64 *comm = (const u64 *)program->process.comm;
+	u64 key = mix(mix(mix(mix(0, program->row.id), program->inode), comm[0]), comm[1]);
+
+	return mix(key, grew ? state.epoch : 0);
+}
+
+/* A new program's file can be examined only while it runs. Growth can wait for the next poll. */
+static __always_inline u64 wakeup_flag(bool grew)
+{
+	bool filling = bpf_ringbuf_query(&programs, BPF_RB_AVAIL_DATA) >
+		       bpf_ringbuf_query(&programs, BPF_RB_RING_SIZE) / 4;
+
+	return grew && !filling ? BPF_RB_NO_WAKEUP : BPF_RB_FORCE_WAKEUP;
+}
+
+__noinline int note_program(int grew)
+{
+	struct task_struct *task = current_task();
+	struct file *exe = BPF_CORE_READ(task, mm, exe_file);
+	struct tide_program program;
+	struct sighting *last;
+	u32 index;
+	u64 key;
+
+	__builtin_memset(&program, 0, sizeof(program));
+	program.row = row_ref(nearest_slot((u64)task_cgroup(task)));
+	if (!exe || !program.row.id)
+		return 0;
+	program.inode = BPF_CORE_READ(exe, f_inode, i_ino);
+	process_describe(&program.process, task);
+
+	key = sighting_key(&program, grew);
+	index = hash_bits(key, SIGHTING_BITS);
+	last = bpf_map_lookup_elem(&sightings, &index);
+	if (!last)
+		return 0;
+	if (last->key == key && (!grew || program.process.rss <= last->rss + last->rss / 4))
+		return 0;
+
+	program.device = BPF_CORE_READ(exe, f_inode, i_sb, s_dev);
+	bpf_probe_read_kernel_str(program.exe, sizeof(program.exe),
+				  BPF_CORE_READ(exe, f_path.dentry, d_name.name));
+	if (bpf_ringbuf_output(&programs, &program, sizeof(program), wakeup_flag(grew))) {
+		count_loss(programs);
+		return 0;
+	}
+	last->key = key;
+	last->rss = program.process.rss;
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int BPF_PROG(on_exec)
+{
+	note_program(false);
+	return 0;
+}

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Copies each cgroup's present figures into its row: every period, and when it is removed. */
+#include "memcg.h"
+
+struct tide_stat_check stat_check;
+
+static __always_inline void read_bandwidth(struct cgroup *cgroup, struct tide_bandwidth *bandwidth)
+{
+	struct task_group *group;
+
+	if (config.v1 || !bpf_core_field_exists(struct task_group, cfs_bandwidth.quota))
+		return;
+	/* Without the controller these reads fail, and leave zeroes. */
+	group = cgroup_task_group(cgroup);
+	bandwidth->throttled = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
+	bandwidth->quota = BPF_CORE_READ(group, cfs_bandwidth.quota);
+	bandwidth->period = BPF_CORE_READ(group, cfs_bandwidth.period);
+}
+
+__noinline int refresh_row(u32 slot)
+{
+	struct tide_row *row = row_at(slot);
+	struct mem_cgroup *memcg;
+	struct cgroup *cgroup;
+
+	if (!row)
+		return 0;
+	/* Removal clears this at least an RCU grace period before the cgroup is freed. */
+	cgroup = (struct cgroup *)row->cgroup;
+	if (!cgroup)
+		return 0;
+
+	read_bandwidth(cgroup, &row->bandwidth);
+	memcg = cgroup_memcg(cgroup);
+	if (!memcg) {
+		row->memory = (struct tide_memory){ .precision = TIDE_NO_MEMORY };
+		row->marks = (struct tide_oom_marks){};
+		return 0;
+	}
+	/* Even a row that nobody reports may hold the limit of those below it. */
+	memcg_read_bounds(memcg, &row->memory);
+	if (row_is_watched(row))
+		memcg_read_sizes(memcg, &row->memory);
+
+	if (row->marks.epoch != state.epoch) {
+		row->marks.epoch = state.epoch;
+		row->marks.kills_settled = row->marks.kills_seen;
+		row->marks.kills_seen = memcg_events(memcg, MEMCG_OOM_KILL);
+	}
+	return 0;
+}
+
+/* Run by user space, a chunk at a time so that preemption is never off for long. */
+SEC("raw_tp")
+int BPF_PROG(refresh, u64 first_slot, u64 count)
+{
+	for (u32 i = 0; i < TIDE_REFRESH_CHUNK && i < count; i++)
+		refresh_row(first_slot + i);
+	return 0;
+}
+
+/* Run by user space, to compare our idea of the statistics' layout with memory.stat. */
+SEC("raw_tp")
+int BPF_PROG(check_stats, u64 slot)
+{
+	struct tide_row *row = row_at(slot);
+	struct mem_cgroup *memcg;
+	u64 lru;
+
+	if (!row)
+		return 0;
+	memcg = cgroup_memcg((struct cgroup *)row->cgroup);
+	lru = flushed_lru(memcg, INACTIVE_FILE);
+	stat_check.inactive_file = LRU_FILE(lru);
+	stat_check.anon_shmem = LRU_ANON_SHMEM(lru);
+	stat_check.shmem = flushed_shmem(memcg);
+	return 0;
+}

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * What all the programs share: the table of rows, the CPUs' state, and the settings.
+ *
+ * Functions that are not static are verified once, on their own, which keeps nested loops within
+ * the verifier's limits. On 5.10 they can take and return only scalars, hence addresses as u64.
+ */
+#pragma once
+
+#include "kernel.h"
+
+extern const volatile struct tide_config config;
+extern struct tide_state state;
+
+/* User space sizes both. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, u32);
+	__type(value, struct tide_row);
+} rows __weak SEC(".maps");
+
+/* Not a per-CPU map, since those can neither be mapped nor reached from another CPU. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, u32);
+	__type(value, struct tide_cpu);
+} cpus __weak SEC(".maps");
+
+/* The slot of a cgroup's row, else of its nearest ancestor's, else TIDE_NO_SLOT. */
+u32 nearest_slot(u64 cgroup);
+
+/* Tells user space of the current process, which has just started a program or else @grew. */
+int note_program(int grew);
+
+static __always_inline struct tide_row *row_at(u32 slot)
+{
+	return bpf_map_lookup_elem(&rows, &slot);
+}
+
+static __always_inline struct tide_cpu *cpu_at(u32 index)
+{
+	return bpf_map_lookup_elem(&cpus, &index);
+}
+
+static __always_inline struct tide_ref row_ref(u32 slot)
+{
+	struct tide_row *row = row_at(slot);
+	struct tide_ref ref;
+
+	__builtin_memset(&ref, 0, sizeof(ref));
+	ref.id = row ? row->id : 0;
+	ref.slot = slot;
+	return ref;
+}
+
+/* The row of this very cgroup, if it has one and is alive. */
+static __always_inline struct tide_row *own_row(struct cgroup *cgroup, u32 slot)
+{
+	struct tide_row *row = row_at(slot);
+
+	return row && row->cgroup == (u64)cgroup ? row : NULL;
+}
+
+static __always_inline bool row_is_watched(const struct tide_row *row)
+{
+	return !row->muted || row->populated;
+}
+
+/* Ids collide between hierarchies, so ask this before looking one up. */
+static __always_inline bool is_our_hierarchy(struct cgroup *cgroup)
+{
+	return (u64)BPF_CORE_READ(cgroup, root) == state.hierarchy;
+}
+
+static __always_inline struct cgroup *task_cgroup(struct task_struct *task)
+{
+	if (config.v1)
+		return css_cgroup(task_memcg(task));
+	return BPF_CORE_READ(task, cgroups, dfl_cgrp);
+}
+
+static __always_inline struct tide_pid process_pid(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+	struct upid *ours = pid_at_level(pid, state.pid_level);
+	struct tide_pid ids = { .global = BPF_CORE_READ(task, tgid) };
+
+	if (BPF_CORE_READ(pid, level) >= state.pid_level &&
+	    (u64)BPF_CORE_READ(ours, ns) == state.pid_ns)
+		ids.local = BPF_CORE_READ(ours, nr);
+	return ids;
+}
+
+/* Threads have names of their own; a process goes by its leader's. */
+static __always_inline void process_describe(struct tide_process *process, struct task_struct *task)
+{
+	process->pid = process_pid(task);
+	process->rss = mm_rss(BPF_CORE_READ(task, mm));
+	BPF_CORE_READ_INTO(&process->comm, task, group_leader, comm);
+}
+
+static __always_inline void times_add_shared(struct tide_times *sum, const struct tide_times *more)
+{
+	__sync_fetch_and_add(&sum->runtime, more->runtime);
+	__sync_fetch_and_add(&sum->user, more->user);
+	__sync_fetch_and_add(&sum->system, more->system);
+}
+
+#define count_loss(what) __sync_fetch_and_add(&state.lost.what, 1)

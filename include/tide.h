@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The contract between the BPF programs and user space: settings, the memory that both map, and
+ * ring-buffer records. Memory is counted in pages, and time in nanoseconds of CLOCK_MONOTONIC.
+ */
+#pragma once
+
+#ifdef __bpf__
+#include "types.h"
+#else
+#include <linux/types.h>
+#endif
+
+#define TIDE_NO_SLOT 0xffffffffU
+#define TIDE_DEPTH_MAX 32   /* deeper cgroups are charged to their ancestor at this depth */
+#define TIDE_SUBTREE_MAX 32 /* memory cgroups, dying ones included, that one look can add up */
+#define TIDE_NAME_SIZE 256
+#define TIDE_COMM_SIZE 16
+#define TIDE_EXE_SIZE 32
+#define TIDE_LARGEST 5
+
+/* Set before loading, then constant: the verifier removes the branches that it rules out. */
+struct tide_config {
+	__u32 cpus;	       /* possible CPUs */
+	__u32 nodes;	       /* highest NUMA node, plus one */
+	__u32 gate_pages;      /* pages that a cgroup adds on one CPU between two looks at it */
+	__u8 v1;	       /* rows are cgroups of v1's memory hierarchy */
+	__u8 victim_is_pid;    /* mark_victim passes a pid, not a task */
+	__u8 force_pid_lookup; /* find victims by pid even so, to test that path */
+};
+
+struct tide_losses {
+	__u64 cgroups;	 /* got no row: the table or its ring was full, or they are too deep */
+	__u64 oom_kills; /* the ring was full */
+	__u64 exits;	 /* the ring or the table of exiting processes was full */
+	__u64 programs;	 /* the ring was full */
+};
+
+/* Global variables. */
+struct tide_state {
+	__u32 epoch; /* numbers the periods from 1; user space advances it */
+	__u32 pid_level;
+	__u64 pid_ns;	 /* the agent's pid namespace, which is @pid_level deep */
+	__u64 hierarchy; /* the cgroup_root that rows belong to */
+	struct tide_losses lost __attribute__((aligned(64)));
+};
+
+/* @runtime is exact. The other two are sampled by ticks, and only give the proportion. */
+struct tide_times {
+	__u64 runtime;
+	__u64 user;
+	__u64 system;
+};
+
+enum tide_precision {
+	TIDE_NO_MEMORY, /* the cgroup has no memory controller */
+	TIDE_LIVE,	/* from the LRU sizes: as fresh as the usage */
+	TIDE_FLUSHED,	/* from the statistics: as fresh as the last flush */
+};
+
+/* A memory cgroup and its descendants at one moment. */
+struct tide_memory {
+	__u64 usage;
+	__u64 inactive_file;
+	__u64 anon_shmem;
+	__u64 limit; /* its own */
+	__u64 watermark;
+	__u64 precision;
+};
+
+/* The CPU controller's figures, on v2. All zero without that controller. */
+struct tide_bandwidth {
+	__u64 throttled;
+	__u64 quota;
+	__u64 period;
+};
+
+/*
+ * A peak holds its epoch above its page count. A later period's first value thus beats any earlier
+ * one, and nobody has to clear a cell that another CPU may be writing.
+ */
+#define TIDE_PEAK(epoch, pages) ((__u64)(epoch) << 32 | (pages))
+#define TIDE_PEAK_EPOCH(peak) ((__u32)((peak) >> 32))
+#define TIDE_PEAK_PAGES(peak) ((__u32)(peak))
+#define TIDE_PEAK_BLIND 0xffffffffU /* in place of pages: the subtree was too large */
+
+struct tide_peaks {
+	__u64 working_set;
+	__u64 anon_shmem;
+};
+
+/* The kernel's event counters as last seen, from which the OOM hook infers what has happened. */
+struct tide_oom_marks {
+	__u32 ooms;	     /* at the last kill that this cgroup's limit caused */
+	__u32 kills;	     /* at this cgroup's last victim */
+	__u32 kills_seen;    /* at the first refresh in @epoch */
+	__u32 kills_settled; /* a period before that */
+	__u32 epoch;
+};
+
+/* One cgroup. BPF takes a free slot for it; user space clears the row and returns the slot. */
+struct tide_row {
+	__u64 id;     /* also the slot's generation: ids are never reused */
+	__u64 cgroup; /* kernel address; zero once removed */
+	__u64 born;
+	__u64 died;
+	__u32 parent; /* slot */
+	__u8 depth;
+	__u8 populated; /* has held a task itself */
+	__u8 muted;	/* set by user space: watch its memory only if it is populated */
+
+	/* These two leave out descendants that have a row. */
+	struct tide_times cpu __attribute__((aligned(64)));
+	__u64 oom_kills;
+	struct tide_peaks peaks[2]; /* by the epoch's parity */
+
+	struct tide_memory memory;
+	struct tide_bandwidth bandwidth;
+	struct tide_oom_marks marks;
+} __attribute__((aligned(64)));
+
+/* A row, as remembered by something that may outlive it. */
+struct tide_ref {
+	__u64 id;
+	__u32 slot;
+};
+
+#define TIDE_ACCOUNT_BITS 6
+#define TIDE_ACCOUNTS (1 << TIDE_ACCOUNT_BITS)
+#define TIDE_GATE_BITS 4
+#define TIDE_MOVES 8
+
+/* CPU time that one CPU has yet to add to a row. */
+struct tide_account {
+	__u64 serial; /* of the tasks' cgroup; zero if unused */
+	struct tide_ref row;
+	struct tide_times owed;
+};
+
+/* A thread changed cgroups while it ran, at these counters. */
+struct tide_move {
+	__u64 task;
+	struct tide_ref to;
+	struct tide_times at;
+};
+
+struct tide_gate {
+	__u64 owner;
+	__u64 pages;
+};
+
+/* One CPU's state. User space only reads @busy; only the log of moves has a remote writer. */
+struct tide_cpu {
+	__u64 task; /* the running task; zero when idle */
+	struct tide_times since;
+	__u32 account; /* of the running task */
+	__u32 busy;    /* there is something to settle */
+	__u32 moves_written;
+	__u32 moves_read;
+	struct tide_account accounts[TIDE_ACCOUNTS];
+	struct tide_move moves[TIDE_MOVES];
+	struct tide_gate gates[1 << TIDE_GATE_BITS];
+} __attribute__((aligned(64)));
+
+/* Rows that one run of the refresh program covers. */
+#define TIDE_REFRESH_CHUNK 128
+
+enum tide_adoption {
+	TIDE_ADOPTED,
+	TIDE_KNOWN,
+	TIDE_GONE,
+	TIDE_NO_ROOM,
+	TIDE_TOO_DEEP,
+};
+
+/* Leading memory.stat counters, as the self-check program reads them. */
+struct tide_stat_check {
+	__u64 inactive_file;
+	__u64 anon_shmem;
+	__u64 shmem;
+};
+
+enum tide_change_type {
+	TIDE_CREATED,
+	TIDE_FOUND,
+	TIDE_RENAMED,
+	TIDE_REMOVED, /* has no name; the row also tells, so losing one only delays the news */
+};
+
+/* On the ring of cgroup changes. A parent always comes before its children. */
+struct tide_change {
+	struct tide_ref row;
+	__u32 type;
+	char name[TIDE_NAME_SIZE];
+};
+
+/* A process id in the initial namespace, and in the agent's (zero if hidden from there). */
+struct tide_pid {
+	__u32 global;
+	__u32 local;
+};
+
+struct tide_process {
+	struct tide_pid pid;
+	__u64 rss;
+	char comm[TIDE_COMM_SIZE];
+};
+
+/* On the ring of programs: a process started a program, or grew. */
+struct tide_program {
+	struct tide_ref row;
+	struct tide_process process;
+	__u64 inode;
+	__u32 device;
+	char exe[TIDE_EXE_SIZE]; /* the file's base name */
+};
+
+struct tide_breakdown {
+	struct tide_memory memory;
+	__u64 file;
+	/* Only the statistics tell shmem from anonymous. The second figure shows their age. */
+	__u64 flushed_shmem;
+	__u64 flushed_anon_shmem;
+};
+
+/* On the ring of OOM kills. */
+struct tide_oom {
+	__u64 time;
+	struct tide_ref row;
+	struct tide_ref limit_row;
+	__u64 limit_hit; /* false if the host ran out */
+	struct tide_process victim;
+	__u64 victim_shmem;
+	struct tide_breakdown memory;
+	struct tide_breakdown limit_memory;
+	struct tide_process largest[TIDE_LARGEST]; /* under the limit, in no order */
+};
+
+struct tide_exit_key {
+	__u64 signal; /* kernel address */
+	__u64 pid;
+};
+
+/* What a process's dead threads add up to. User space deletes it once it is @done. */
+struct tide_exit_sum {
+	struct tide_times cpu;
+	__s64 dying; /* threads between their exit and their last switch */
+	__u64 rss_peak;
+	__u32 status; /* as from wait(2) */
+	__u8 announced;
+	__u8 done;
+};
+
+/* On the ring of exits: a process's last thread has begun to exit. */
+struct tide_exit {
+	struct tide_exit_key key;
+	struct tide_ref row;
+	struct tide_pid pid;
+	struct tide_pid parent;
+	__u64 born;
+	__u64 died;
+	char comm[TIDE_COMM_SIZE];
+};

@@ -1,0 +1,280 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The kernel types that the programs read, with only the fields used. libbpf finds each field's
+ * real place by name, so order and array lengths here mean nothing. Other shapes that a type has
+ * had are in flavours.h.
+ */
+#pragma once
+
+#include "types.h"
+
+/* Macros in the kernel, hence not in BTF. None has changed since 5.10. */
+#define CSS_ONLINE 0x2
+#define MAX_NR_GENS 4
+#define PF_KTHREAD 0x00200000
+#define SIGNAL_GROUP_EXIT 0x4
+#define TASK_DEAD 0x80
+#define XA_CHUNK_SIZE 64
+
+/* The order that the kernel's own arithmetic on these relies on. */
+enum lru_list {
+	LRU_INACTIVE_ANON,
+	LRU_ACTIVE_ANON,
+	LRU_INACTIVE_FILE,
+	LRU_ACTIVE_FILE,
+	LRU_UNEVICTABLE,
+	NR_LRU_LISTS,
+};
+
+enum {
+	MM_FILEPAGES,
+	MM_ANONPAGES,
+	MM_SWAPENTS,
+	MM_SHMEMPAGES,
+};
+
+/* These values vary: read them with bpf_core_enum_value(). */
+enum cgroup_subsys_id {
+	cpu_cgrp_id,
+	memory_cgrp_id,
+};
+
+enum memcg_memory_event {
+	MEMCG_OOM,
+	MEMCG_OOM_KILL,
+};
+
+enum memcg_stat_item {
+	MEMCG_NR_STAT,
+};
+
+enum node_stat_item {
+	NR_SHMEM,
+};
+
+enum pageflags {
+	PG_head,
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct {
+	int counter;
+} atomic_t;
+
+typedef struct {
+	s64 counter;
+} atomic64_t;
+
+typedef atomic64_t atomic_long_t;
+
+struct list_head {
+	struct list_head *next;
+};
+
+struct hlist_head {
+	struct hlist_node *first;
+};
+
+struct hlist_node {
+	struct hlist_node *next;
+};
+
+struct percpu_counter {
+	s64 count;
+};
+
+struct xarray {
+	void *xa_head;
+};
+
+struct xa_node {
+	unsigned char shift;
+	void *slots[XA_CHUNK_SIZE];
+};
+
+struct idr {
+	struct xarray idr_rt;
+};
+
+/* Files */
+
+struct qstr {
+	const unsigned char *name;
+};
+
+struct dentry {
+	struct qstr d_name;
+};
+
+struct path {
+	struct dentry *dentry;
+};
+
+struct super_block {
+	u32 s_dev;
+};
+
+struct inode {
+	unsigned long i_ino;
+	struct super_block *i_sb;
+	void *i_private;
+};
+
+struct file {
+	struct path f_path;
+	struct inode *f_inode;
+};
+
+struct fdtable {
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct kernfs_node {
+	const char *name;
+	void *priv;
+	u64 id;
+};
+
+/* Cgroups */
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+	struct list_head sibling;
+	struct list_head children;
+	unsigned int flags;
+	u64 serial_nr;
+};
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+	struct cgroup_subsys_state *subsys[1];
+	struct cgroup_root *root;
+};
+
+struct css_set {
+	struct cgroup_subsys_state *subsys[1];
+	struct cgroup *dfl_cgrp;
+};
+
+struct cfs_bandwidth {
+	s64 period;
+	u64 quota;
+	u64 throttled_time;
+};
+
+struct task_group {
+	struct cfs_bandwidth cfs_bandwidth;
+};
+
+/* Memory */
+
+struct page {
+	unsigned long memcg_data;
+};
+
+struct obj_cgroup {
+	struct mem_cgroup *memcg;
+};
+
+struct page_counter {
+	atomic_long_t usage;
+	unsigned long max;
+	unsigned long watermark;
+};
+
+struct lru_gen_folio {
+	unsigned long max_seq;
+	long nr_pages[1];
+};
+
+struct lruvec {
+	struct lru_gen_folio lrugen;
+};
+
+struct mem_cgroup_per_node {
+	struct lruvec lruvec;
+	unsigned long lru_zone_size[1];
+	struct obj_cgroup *objcg;
+};
+
+struct memcg_vmstats {
+	long state[1];
+};
+
+struct mem_cgroup {
+	struct cgroup_subsys_state css;
+	struct page_counter memory;
+	struct page_counter memsw;
+	struct memcg_vmstats *vmstats;
+	atomic_long_t memory_events_local[1];
+	struct mem_cgroup_per_node *nodeinfo[1];
+};
+
+struct mm_struct {
+	struct percpu_counter rss_stat[4];
+	struct file *exe_file;
+};
+
+/* Tasks */
+
+struct pid_namespace {
+	struct idr idr;
+};
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct hlist_head tasks[1];
+	struct upid numbers[1];
+};
+
+struct sched_entity {
+	u64 sum_exec_runtime;
+};
+
+struct signal_struct {
+	atomic_t live;
+	int nr_threads;
+	int group_exit_code;
+	unsigned int flags;
+	u64 utime;
+	u64 stime;
+	unsigned long long sum_sched_runtime;
+	unsigned long maxrss;
+};
+
+struct task_struct {
+	unsigned int __state;
+	unsigned int flags;
+	int exit_state;
+	int exit_code;
+	int pid;
+	int tgid;
+	struct sched_entity se;
+	u64 utime;
+	u64 stime;
+	u64 start_time;
+	struct list_head tasks;
+	struct task_struct *real_parent;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	struct hlist_node pid_links[1];
+	struct mm_struct *mm;
+	struct files_struct *files;
+	struct signal_struct *signal;
+	struct css_set *cgroups;
+	char comm[16];
+};
+
+#pragma clang attribute pop
