@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "base/file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/util.h"
+
+int file_reread(int fd, char *buffer, size_t size)
+{
+	ssize_t length = pread(fd, buffer, size - 1, 0);
+
+	buffer[MAX(length, 0)] = '\0';
+	return length < 0 ? -errno : 0;
+}
+
+int file_read(int dir_fd, const char *path, char *buffer, size_t size)
+{
+	CLEANUP(close_fd) int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+
+	buffer[0] = '\0';
+	return fd < 0 ? -errno : file_reread(fd, buffer, size);
+}
+
+bool file_number(const char *text, uint64_t *value)
+{
+	text += strspn(text, " \t");
+	if (!isdigit((unsigned char)*text))
+		return false;
+	*value = strtoull(text, NULL, 10);
+	return true;
+}
+
+bool file_field(const char *text, const char *key, uint64_t *value)
+{
+	while (*text) {
+		const char *rest = text_after(text, key);
+
+		if (rest && isblank((unsigned char)*rest))
+			return file_number(rest, value);
+		text = strchrnul(text, '\n');
+		text += *text != '\0';
+	}
+	return false;
+}

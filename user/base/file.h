@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The kernel's small text files. Functions that return int give zero or a negative errno. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Reads what fits from the start of @fd, in one call, as a string. */
+int file_reread(int fd, char *buffer, size_t size);
+
+/* The same for @path, which is relative to @dir_fd. */
+int file_read(int dir_fd, const char *path, char *buffer, size_t size);
+
+/* The unsigned number that @text starts with, after any blanks. False for "max" or "-1". */
+bool file_number(const char *text, uint64_t *value);
+
+/* The number on the line that starts with @key and a blank. */
+bool file_field(const char *text, const char *key, uint64_t *value);

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "base/lines.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+int lines_open(struct lines *lines, const char *path, size_t limit, struct error *error)
+{
+	*lines = (struct lines){ .limit = limit };
+	lines->file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+	if (!lines->file)
+		return error_errno(error, -errno, "cannot open %s", path);
+	lines->buffer = malloc(limit + 1);
+	return lines->buffer ? 0 : error_no_memory(error);
+}
+
+void lines_close(struct lines *lines)
+{
+	if (lines->file && lines->file != stdin)
+		fclose(lines->file);
+	free(lines->buffer);
+	*lines = (struct lines){};
+}
+
+/* Reads a line, keeping what fits, and gives its whole @length. False at the end of the file. */
+static bool read_line(struct lines *lines, size_t *length)
+{
+	int c = getc_unlocked(lines->file);
+
+	if (lines->after_cr && c == '\n')
+		c = getc_unlocked(lines->file);
+	if (c == EOF)
+		return false;
+	for (*length = 0; c != EOF && c != '\n' && c != '\r'; c = getc_unlocked(lines->file)) {
+		if (*length < lines->limit)
+			lines->buffer[*length] = (char)c;
+		++*length;
+	}
+	lines->buffer[MIN(*length, lines->limit)] = '\0';
+	lines->after_cr = c == '\r';
+	lines->number++;
+	return true;
+}
+
+static int check_encoding(const char *first_line, struct error *error)
+{
+	if (text_after(first_line, "\xff\xfe") || text_after(first_line, "\xfe\xff"))
+		return error_set(error, -EILSEQ, "this is UTF-16; save it as UTF-8");
+	if (text_after(first_line, "\x1f\x8b"))
+		return error_set(error, -EILSEQ, "this is compressed; pipe it through zcat");
+	return 0;
+}
+
+int lines_next(struct lines *lines, char **line, struct error *error)
+{
+	size_t length;
+
+	while (read_line(lines, &length)) {
+		char *text = lines->buffer;
+
+		if (lines->number == 1 && check_encoding(text, error))
+			return -EILSEQ;
+		if (length > lines->limit)
+			return error_set(error, -EBADMSG, "the line is longer than %zu bytes",
+					 lines->limit);
+		if (strlen(text) != length)
+			return error_set(error, -EBADMSG, "the line holds a NUL byte");
+		/* Joining files leaves marks on later lines too. */
+		while (text_after(text, BYTE_ORDER_MARK))
+			text += strlen(BYTE_ORDER_MARK);
+		*line = text_trim(text);
+		if (**line)
+			return 1;
+	}
+	return ferror(lines->file) ? error_errno(error, -errno, "cannot read") : 0;
+}

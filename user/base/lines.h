@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * The one reader of text that people save: it takes LF, CRLF or CR, byte order marks, blank lines
+ * and stray spaces in its stride.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+struct lines {
+	unsigned long number; /* of the line last returned, from 1 */
+
+	FILE *file;
+	char *buffer;
+	size_t limit;
+	bool after_cr;
+};
+
+/* Reads @path, or stdin for "-". Lines may be @limit bytes long. */
+int lines_open(struct lines *lines, const char *path, size_t limit, struct error *error);
+
+void lines_close(struct lines *lines);
+
+/*
+ * Points @line at the next line that is not blank, trimmed and valid until the next call. Returns
+ * 1, or 0 at the end, or -EBADMSG for a line that is too long or binary, after which reading may
+ * go on. Any other negative errno is final.
+ */
+int lines_next(struct lines *lines, char **line, struct error *error);

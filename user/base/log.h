@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Diagnostics: one line each on stderr, made safe for a terminal. */
+#pragma once
+
+#include "base/util.h"
+
+void log_error(const char *format, ...) PRINTF_LIKE(1);
+void log_warning(const char *format, ...) PRINTF_LIKE(1);
+
+/* From now on, drop a message sooner than wait for a reader of stderr that has stalled. */
+void log_never_block(void);

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The one table of measurements, which drives every encoder and parser. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/util.h"
+
+enum metric {
+	METRIC_INTERVAL,
+	METRIC_CPU_DELTA,
+	METRIC_CPU_USAGE,
+	METRIC_CPU_USER,
+	METRIC_CPU_SYSTEM,
+	METRIC_CPU_THROTTLED,
+	METRIC_CPU_WAIT,
+	METRIC_CPU_LIMIT,
+	METRIC_MEMORY_LIMIT,
+	METRIC_MEMORY_USAGE,
+	METRIC_WORKING_SET,
+	METRIC_ANON_SHMEM,
+	METRIC_WORKING_SET_PEAK,
+	METRIC_ANON_SHMEM_PEAK,
+
+	/* What the memory is. */
+	METRIC_ANON,
+	METRIC_SHMEM,
+	METRIC_FILE,
+	METRIC_KERNEL,
+
+	/* Figures of a whole life. */
+	METRIC_USAGE_PEAK,
+	METRIC_RSS_PEAK,
+	METRIC_DURATION,
+	METRIC_OOM_KILLS,
+
+	METRIC_COUNT,
+};
+
+enum metric_unit {
+	UNIT_US,
+	UNIT_BYTES,
+	UNIT_MICROCORES, /* written as cores */
+	UNIT_COUNT,
+};
+
+#define MICROCORES_PER_CORE 1000000
+
+struct metric_info {
+	const char *field; /* in JSON */
+	const char *label; /* in text; NULL if left out there */
+	enum metric_unit unit;
+};
+
+extern const struct metric_info metric_table[METRIC_COUNT];
+
+/* Some measurements. What is unknown or unlimited is absent, which is not the same as zero. */
+struct metrics {
+	uint64_t known;
+	uint64_t value[METRIC_COUNT];
+};
+
+static inline bool metrics_has(const struct metrics *metrics, enum metric metric)
+{
+	return metrics->known & BIT(metric);
+}
+
+/* Zero if absent. */
+static inline uint64_t metrics_get(const struct metrics *metrics, enum metric metric)
+{
+	return metrics->value[metric];
+}
+
+static inline void metrics_set(struct metrics *metrics, enum metric metric, uint64_t value)
+{
+	metrics->known |= BIT(metric);
+	metrics->value[metric] = value;
+}
+
+static inline void metrics_unset(struct metrics *metrics, enum metric metric)
+{
+	metrics->known &= ~BIT(metric);
+	metrics->value[metric] = 0;
+}
+
+/* Sets each metric that @more has. */
+void metrics_merge(struct metrics *metrics, const struct metrics *more);
+
+/* Sets a limit, unless a tighter one is known. */
+void metrics_tighten(struct metrics *metrics, enum metric limit, uint64_t value);
+
+/* Sets the usage, the working set and the anonymous plus shared memory. */
+void metrics_set_memory(struct metrics *metrics, uint64_t usage, uint64_t inactive_file,
+			uint64_t anon_shmem);

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A row is one thing that is measured: a cgroup or a process. Its source owns it. */
+#pragma once
+
+#include "model/bucket.h"
+#include "model/delta.h"
+#include "model/programs.h"
+
+enum kind {
+	KIND_UNKNOWN,
+	KIND_HOST,
+	KIND_POD,
+	KIND_CONTAINER,
+	KIND_SERVICE,
+	KIND_CGROUP,
+	KIND_PROCESS,
+	KIND_COUNT,
+};
+
+extern const char *const kind_names[KIND_COUNT];
+
+enum name {
+	NAME_NAMESPACE,
+	NAME_POD,
+	NAME_POD_UID,
+	NAME_QOS,
+	NAME_CONTAINER,
+	NAME_CONTAINER_ID,
+	NAME_IMAGE,
+	NAME_WORKLOAD,
+	NAME_UNIT,
+	NAME_COMM, /* of a process row */
+	NAME_COMMAND,
+	NAME_RUNTIME,
+	NAME_RUNTIMES, /* separated by commas */
+	NAME_COUNT,
+};
+
+extern const char *const name_fields[NAME_COUNT];
+
+enum selection {
+	SELECT_NEVER,
+	SELECT_IF_POPULATED,
+	SELECT_ALWAYS,
+};
+
+struct row {
+	/* Set by the source. It sets the kind only for the host and for processes. */
+	struct row *parent;
+	char *path;
+	uint64_t id; /* zero if unknown, as is the parent's */
+	uint64_t parent_id;
+	pid_t pid;
+	bool preexisting;
+	bool populated; /* has held a process itself */
+
+	/* Set by the engine. */
+	enum kind kind;
+	char *names[NAME_COUNT];
+	bool unnamed; /* names may yet arrive, and with them another selection */
+	bool excluded;
+	enum selection selection;
+	struct delta_state delta;
+	uint64_t bucket_reached[RESOURCE_COUNT];
+	struct programs programs;
+};
+
+/* Makes @row the cgroup @name below @parent. Zero or -ENOMEM. */
+int row_place(struct row *row, struct row *parent, const char *name);
+
+/* Frees what the row holds, but not the row. */
+void row_release(struct row *row);
+
+bool row_is_reported(const struct row *row);
+
+/* Whether what happens in @row is of interest: it is not excluded, and lies in a reported row. */
+bool row_is_covered(const struct row *row);

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What a source measured of one row over one period. */
+#pragma once
+
+#include "model/metrics.h"
+
+struct sample {
+	int64_t time_us; /* on the wall clock */
+	bool partial;	 /* creation or removal cut the period short */
+	bool final;
+	struct metrics metrics;
+};
+
+/* The cores that the rules see, as a double and cut to whole millicores. Zero without CPU time. */
+double sample_cores(const struct sample *sample);
+uint64_t sample_millicores(const struct sample *sample);
+
+/* The period's peak of the working set, which is the working set if nothing watched for more. */
+uint64_t sample_peak(const struct sample *sample);
