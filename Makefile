@@ -1,0 +1,85 @@
+# `make help` lists the targets.
+
+PREFIX ?= /usr/local
+BUILD ?= build
+CLANG ?= clang
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+PKG_CONFIG ?= pkg-config
+# Debian keeps it outside an ordinary user's PATH. Ubuntu's wrapper fails in containers.
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
+
+# Expanded late, since `make deps run` installs these on the way.
+LIBRARIES = libbpf libelf jansson libevent_core inih
+LIBRARY_CFLAGS = $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm -pthread
+
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter \
+	-Wno-missing-field-initializers
+# -iquote, so that bpf/ cannot shadow libbpf's <bpf/...>.
+USER_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Wmissing-prototypes -iquote user \
+	-iquote include -isystem $(BUILD)/generated $(LIBRARY_CFLAGS)
+HARDENING = -fstack-protector-strong -fPIE
+LINK_HARDENING = -pie -Wl,-z,relro,-z,now
+SANITIZERS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# v2, because from v3 on an atomic add becomes a fetching one, which Linux 5.10 refuses.
+BPF_FLAGS = -target bpf -mcpu=v2 -std=gnu11 -O2 -g $(WARNINGS) -iquote vmlinux -iquote include \
+	$(shell $(PKG_CONFIG) --cflags libbpf)
+
+BPF_SOURCES = $(wildcard bpf/*.bpf.c)
+USER_SOURCES = $(sort $(shell find user -name '*.c'))
+BPF_OBJECTS = $(BPF_SOURCES:%.c=$(BUILD)/%.o)
+USER_OBJECTS = $(USER_SOURCES:%.c=$(BUILD)/%.o)
+SKELETON = $(BUILD)/generated/skeleton.h
+
+# With `make -j deps test`, nothing may start before the packages are there.
+AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
+
+.PHONY: all run deps install uninstall clean help
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/cgtide ## Build build/cgtide
+
+run: $(BUILD)/cgtide ## Watch this host; ARGS adds options
+	@$(BUILD)/cgtide watch $(ARGS)
+
+deps: ## Install what building, testing and linting need (Debian, as root)
+	scripts/install-deps
+
+install: $(BUILD)/cgtide ## Install under DESTDIR and PREFIX
+	install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/cgtide
+
+uninstall: ## Remove what install put there
+	rm -f $(DESTDIR)$(PREFIX)/bin/cgtide
+
+clean: ## Remove all that was built
+	rm -rf $(BUILD)
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 20
+
+$(BUILD)/bpf/%.o: bpf/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/bpf/linked.o: $(BPF_OBJECTS)
+	$(BPFTOOL) gen object $@ $^
+
+$(SKELETON): $(BUILD)/bpf/linked.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen skeleton $< name skeleton > $@
+
+$(BUILD)/user/source/bpf/probes.o $(BUILD)/sanitized/user/source/bpf/probes.o: $(SKELETON)
+
+$(BUILD)/user/%.o: user/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/cgtide: $(USER_OBJECTS)
+	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) $^ $(LIBS) -o $@
+
+include tests/tests.mk scripts/lint.mk
+
+-include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)

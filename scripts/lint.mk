@@ -1,0 +1,19 @@
+C_FILES = $(sort $(shell find bpf include vmlinux user tests -name '*.[ch]'))
+SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests)
+TIDY = xargs -P $$(nproc) -I {} $(CLANG_TIDY) --quiet {} --
+# clang-tidy counts on stderr the warnings that it has hidden in system headers.
+QUIETLY = 2>&1 | { grep -v ' generated\.$$' || true; }
+
+.PHONY: lint format
+
+lint: SHELL = /bin/bash -o pipefail
+lint: $(SKELETON) ## Check formatting, layers, C and shell
+	$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
+	scripts/check-layers
+	shellcheck $(SHELL_FILES)
+	@echo clang-tidy
+	@printf '%s\n' $(BPF_SOURCES) | $(TIDY) $(BPF_FLAGS) $(QUIETLY)
+	@printf '%s\n' $(USER_SOURCES) $(TEST_SOURCES) | $(TIDY) $(TEST_FLAGS) $(QUIETLY)
+
+format: ## Format the C files
+	@$(CLANG_FORMAT) -i $(C_FILES)

@@ -1,0 +1,65 @@
+TEST_SOURCES = $(sort $(shell find tests -name '*.c'))
+TEST_FLAGS = $(USER_FLAGS) -iquote tests $(shell $(PKG_CONFIG) --cflags cmocka)
+CMOCKA = $(shell $(PKG_CONFIG) --libs cmocka)
+
+SANITIZED_OBJECTS = $(USER_SOURCES:%.c=$(BUILD)/sanitized/%.o)
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/sanitized/%,$(wildcard tests/unit/*/test_*.c))
+HARNESS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/integration/harness/*.c))
+INTEGRATION = $(BUILD)/cgtide $(BUILD)/tests/integration/workload \
+	$(patsubst %.c,$(BUILD)/%,$(wildcard tests/integration/test_*.c))
+
+# Debian suites: Linux 6.1 and 6.12.
+SUITES = bookworm trixie
+KERNELS = $(patsubst %,$(BUILD)/kernels/%/vmlinuz,$(sort $(subst :v1,,$(SUITES))))
+
+RUN_UNIT = set -e; for test in $(UNIT_TESTS); do $$test; done
+RUN_HOST = BUILD=$(BUILD) tests/integration/run $(TESTS)
+RUN_GUESTS = BUILD=$(BUILD) TESTS="$(TESTS)" tests/vm/run $(SUITES)
+
+.PHONY: test test-unit test-host test-sanitized test-vm
+
+# One after the other even under -j, since the kernel tests need the CPUs to themselves.
+test: $(UNIT_TESTS) $(INTEGRATION) $(BUILD)/sanitized/cgtide $(KERNELS) ## Run all tests (as root)
+	@$(RUN_UNIT)
+	@$(RUN_HOST)
+	@$(RUN_GUESTS)
+
+test-unit: $(UNIT_TESTS) ## Run the unit tests, under ASan and UBSan
+	@$(RUN_UNIT)
+
+test-host: $(INTEGRATION) ## Test on this kernel; TESTS picks suites (as root)
+	@$(RUN_HOST)
+
+test-sanitized: $(INTEGRATION) $(BUILD)/sanitized/cgtide ## The same, with the agent under ASan and UBSan
+	@TEST_BINARY=$(BUILD)/sanitized/cgtide $(RUN_HOST)
+
+test-vm: $(INTEGRATION) $(KERNELS) ## Test in QEMU guests; SUITES picks Debian kernels
+	@$(RUN_GUESTS)
+
+$(BUILD)/kernels/%/vmlinuz: | $(AFTER_DEPS)
+	tests/vm/fetch-kernel $* $(@D)
+
+$(BUILD)/sanitized/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(TEST_FLAGS) $(SANITIZERS) -MMD -MP -c $< -o $@
+
+$(BUILD)/sanitized/cgtide: $(SANITIZED_OBJECTS)
+	$(CC) $(SANITIZERS) $^ $(LIBS) -o $@
+
+$(BUILD)/sanitized/libcgtide.a: $(filter-out %/main.o,$(SANITIZED_OBJECTS))
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(UNIT_TESTS): %: %.o $(BUILD)/sanitized/tests/unit/unit.o $(BUILD)/sanitized/libcgtide.a
+	$(CC) $(SANITIZERS) $^ $(LIBS) $(CMOCKA) -o $@
+
+$(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(TEST_FLAGS) -O2 -g -MMD -MP -c $< -o $@
+
+$(BUILD)/tests/integration/workload: $(BUILD)/tests/integration/workload.o
+	$(CC) -static $^ -pthread -o $@
+
+# These share no code with the product, so that they cannot share its mistakes.
+$(BUILD)/tests/integration/test_%: $(BUILD)/tests/integration/test_%.o $(HARNESS)
+	$(CC) $^ $(LIBS) $(CMOCKA) -o $@

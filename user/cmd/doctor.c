@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: Apache-2.0
+/* cgtide doctor: what this host supports, and whether our numbers are the kernel's. */
+#include <event2/event.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cmd/commands.h"
+#include "engine/crosscheck.h"
+#include "source/bpf/diagnose.h"
+#include "source/cgfiles.h"
+
+enum verdict {
+	VERDICT_OK,
+	VERDICT_WARN, /* watch works, with less */
+	VERDICT_FAIL,
+};
+
+struct doctor {
+	const struct settings *settings;
+	struct cgroup_layout layout;
+	enum verdict worst;
+};
+
+PRINTF_LIKE(4)
+static void say(struct doctor *doctor, enum verdict verdict, const char *topic, const char *format,
+		...)
+{
+	static const char *const words[] = { "ok", "warn", "FAIL" };
+	char printable[2048];
+	char text[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	printf("%-4s  %-9s %s\n", words[verdict], topic,
+	       text_printable(printable, sizeof(printable), text));
+	doctor->worst = MAX(doctor->worst, verdict);
+}
+
+static void fix(const char *advice)
+{
+	printf("%16sfix: %s\n", "", advice);
+}
+
+static void check_kernel(struct doctor *doctor)
+{
+	struct utsname name;
+	struct error error;
+
+	uname(&name);
+	say(doctor, VERDICT_OK, "kernel", "Linux %s on %s, %ld CPUs, a tick of %s", name.release,
+	    name.machine, sysconf(_SC_NPROCESSORS_ONLN), units_duration(clock_tick_us()).text);
+	if (access(KERNEL_BTF, R_OK) == 0) {
+		say(doctor, VERDICT_OK, "btf", "%s", KERNEL_BTF);
+		return;
+	}
+	diagnose_btf(0, &error);
+	say(doctor, VERDICT_WARN, "btf", "%s", error.text);
+}
+
+static void check_cgroups(struct doctor *doctor)
+{
+	const struct cgroup_layout *layout = &doctor->layout;
+	const struct row host = { .kind = KIND_HOST, .path = layout->rows.top };
+	struct metrics metrics = {};
+	struct memory_stat stat;
+	char text[8];
+
+	say(doctor, VERDICT_OK, "cgroups", "%s; rows are the cgroups in %s", layout_name(layout),
+	    layout->rows.path);
+	if (!layout->top_is_host) {
+		say(doctor, VERDICT_WARN, "cgroups",
+		    "only a part of the host's cgroups is mounted");
+		fix("mount the host's " CGROUP_ROOT_DEFAULT
+		    " read-only, and name it in --cgroup-root");
+	}
+	if (!cgfiles_read_memory_stat(layout, layout->rows.top, &stat)) {
+		say(doctor, VERDICT_WARN, "memory",
+		    "the controller is off, so there are no figures");
+		fix("boot with cgroup_enable=memory, and without cgroup_disable=memory");
+	}
+	hierarchy_read(&layout->rows, layout->rows.top, "memory.use_hierarchy", text, sizeof(text));
+	if (text[0] == '0') {
+		say(doctor, VERDICT_WARN, "memory", "parents do not count their children's memory");
+		fix("write 1 to memory.use_hierarchy before any cgroup is made");
+	}
+	cgfiles_read_cpu_wait(layout, &host, &metrics);
+	if (metrics_has(&metrics, METRIC_CPU_WAIT)) {
+		say(doctor, VERDICT_OK, "pressure",
+		    "the kernel counts time spent waiting for a CPU");
+	} else {
+		say(doctor, VERDICT_WARN, "pressure", "PSI is off, so cpu_wait_us is left out");
+		fix("boot with psi=1");
+	}
+}
+
+static void report_agreement(struct doctor *doctor, const char *topic, const char *files,
+			     const struct agreement *agreement,
+			     struct units_text (*format)(uint64_t value))
+{
+	if (!agreement->compared) {
+		say(doctor, VERDICT_WARN, topic, "no cgroup has %s to compare with", files);
+	} else if (!agreement->differing) {
+		say(doctor, VERDICT_OK, topic, "%u of %u cgroups agree with %s, to %s at worst",
+		    agreement->compared, agreement->compared, files, format(agreement->worst).text);
+	} else {
+		say(doctor, VERDICT_FAIL, topic, "%u of %u cgroups differ from %s, %s by %s",
+		    agreement->differing, agreement->compared, files, agreement->worst_path,
+		    format(agreement->worst).text);
+		fix("use --source cgroupfs on this kernel, and report this output as a bug");
+	}
+}
+
+static void check_numbers(struct doctor *doctor)
+{
+	struct crosscheck result;
+	struct error error;
+
+	if (crosscheck_run(&doctor->layout, doctor->settings->max_cgroups, &result, &error)) {
+		say(doctor, VERDICT_WARN, "bpf", "%s", error.text);
+		say(doctor, VERDICT_WARN, "source",
+		    "watch will poll files, and miss peaks, OOM kills and short-lived cgroups");
+		return;
+	}
+	say(doctor, VERDICT_OK, "bpf", "the programs load and attach");
+	if (result.lost_cgroups) {
+		say(doctor, VERDICT_WARN, "capacity", "some cgroups do not fit the table");
+		fix("raise --max-cgroups");
+	}
+	report_agreement(doctor, "cpu", doctor->layout.rows.v1 ? "cpuacct.usage" : "cpu.stat",
+			 &result.cpu, units_duration);
+	report_agreement(doctor, "memory", "usage minus inactive_file", &result.memory, units_size);
+}
+
+enum status command_doctor(struct settings *settings)
+{
+	struct doctor doctor = { .settings = settings };
+	struct error error;
+
+	if (settings->operands.count) {
+		log_error("unexpected argument \"%s\"", settings->operands.items[0]);
+		return STATUS_USAGE;
+	}
+	check_kernel(&doctor);
+	if (layout_open(&doctor.layout, "/proc/self/mountinfo", settings->cgroup_root, &error)) {
+		say(&doctor, VERDICT_FAIL, "cgroups", "%s", error.text);
+	} else {
+		check_cgroups(&doctor);
+		check_numbers(&doctor);
+	}
+	layout_close(&doctor.layout);
+	return doctor.worst == VERDICT_FAIL ? STATUS_FAILURE : STATUS_OK;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Options from flags, the environment and a file, in that order of precedence. */
+#pragma once
+
+#include "cmd/settings.h"
+
+/*
+ * @arguments follow the command's name, and end with NULL. Returns zero, or a negative errno with
+ * an @error that names the place at fault. Release @settings in any case.
+ */
+int options_load(struct settings *settings, enum command command, char *const *arguments,
+		 struct error *error);
+
+void options_print_help(FILE *out, enum command command);

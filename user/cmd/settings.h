@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What the commands can be told, and the table of options that tell it. */
+#pragma once
+
+#include "engine/engine.h"
+#include "sink/output.h"
+#include "source/processes.h"
+
+#define PERIOD_MIN_US 50000
+
+enum command {
+	COMMAND_WATCH = 1 << 0,
+	COMMAND_REPLAY = 1 << 1,
+	COMMAND_DOCTOR = 1 << 2,
+};
+
+enum source_choice {
+	SOURCE_AUTO,
+	SOURCE_BPF,
+	SOURCE_CGROUPFS,
+	SOURCE_COUNT,
+};
+
+struct settings {
+	char *config_path;
+	uint64_t period_us;
+	uint64_t duration_us; /* zero for ever */
+	enum source_choice source;
+	char *cgroup_root;
+	uint64_t max_cgroups;
+	bool process_exits;
+	struct process_targets targets;
+	struct engine_config engine;
+	char *node;
+	struct labels labels;
+	struct output_config output;
+	bool summary;
+	struct strlist operands;
+};
+
+/* How a value is read, and what holds it. */
+struct value_type {
+	/* Adds to a list, or replaces a single value. */
+	int (*parse)(const char *text, void *field, struct error *error);
+	void (*clear)(void *field); /* NULL if there is nothing to free or to empty */
+	bool repeatable;
+	bool is_flag;	   /* needs no value on the command line */
+	bool never_commas; /* so a comma separates values wherever they are given */
+};
+
+struct setting {
+	const char *name;
+	const char *placeholder;
+	const char *fallback; /* the default, as it would be typed */
+	const char *help;
+	const struct value_type *type;
+	size_t offset;
+	unsigned int commands;
+};
+
+#define SETTINGS_MAX 64
+
+/* Ends with an entry that has no name. */
+extern const struct setting setting_table[];
+
+void settings_release(struct settings *settings);
+
+static inline void *setting_field(const struct setting *setting, struct settings *settings)
+{
+	return (char *)settings + setting->offset;
+}

@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: Apache-2.0
+/* cgtide watch: the agent. */
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cmd/commands.h"
+#include "source/bpf/tracer.h"
+#include "source/cgroupfs.h"
+#include "source/layout.h"
+
+static const int stop_signals[] = { SIGTERM, SIGINT, SIGHUP };
+
+struct agent {
+	const struct settings *settings;
+	struct cgroup_layout layout;
+	struct event_base *loop;
+	struct event *signals[ARRAY_SIZE(stop_signals)];
+	struct event *timer;
+	struct output *output;
+	struct engine *engine;
+	struct source *source;
+
+	struct origin origin;
+	char host_name[HOST_NAME_MAX + 1];
+	char boot_id[64];
+	struct uuid run_id;
+
+	uint64_t polled_us;
+	uint64_t due_us;
+	struct agent_report report; /* as last emitted */
+	struct error error;
+	bool failed;
+};
+
+static bool watches_processes(const struct settings *settings)
+{
+	return settings->targets.pids.count || settings->targets.comms.count;
+}
+
+static int check_settings(const struct settings *settings, struct error *error)
+{
+	unsigned int kinds = settings->engine.filter.kinds;
+
+	if (settings->operands.count)
+		return error_set(
+			error, -EINVAL,
+			"unexpected argument \"%s\"; quote a glob to keep it from the shell",
+			settings->operands.items[0]);
+	if (kinds == BIT(KIND_PROCESS) && !watches_processes(settings))
+		return error_set(error, -EINVAL, "--kind process needs --pid or --comm");
+	if (kinds && !(kinds & BIT(KIND_PROCESS)) && watches_processes(settings))
+		return error_set(error, -EINVAL, "--kind leaves out the rows of --pid and --comm");
+	return process_targets_check(&settings->targets, error);
+}
+
+static struct losses count_losses(const struct agent *agent)
+{
+	struct losses losses = agent->source->losses;
+
+	losses.count[LOSS_EVENTS] = output_dropped(agent->output);
+	return losses;
+}
+
+static void report(struct agent *agent, const char *state)
+{
+	agent->report.state = state;
+	agent->report.losses = count_losses(agent);
+	engine_report(agent->engine, &agent->report);
+}
+
+static void report_new_losses(struct agent *agent)
+{
+	struct losses losses = count_losses(agent);
+
+	if (memcmp(&losses, &agent->report.losses, sizeof(losses)) != 0)
+		report(agent, "lost");
+}
+
+static void poll_source(struct agent *agent)
+{
+	agent->polled_us = clock_monotonic_us();
+	if (agent->source->ops->poll(agent->source, &agent->error)) {
+		agent->failed = true;
+		event_base_loopbreak(agent->loop);
+	}
+	report_new_losses(agent);
+}
+
+/* Periods keep to a grid, so that they do not drift, but a late one is not followed by a sliver. */
+static void schedule_poll(struct agent *agent)
+{
+	uint64_t period_us = agent->settings->period_us;
+	uint64_t now_us = clock_monotonic_us();
+	struct timeval delay;
+
+	agent->due_us += period_us;
+	for (; agent->due_us < MAX(now_us, agent->polled_us + period_us / 2);
+	     agent->due_us += period_us)
+		agent->report.missed_periods++;
+	delay = clock_timeval(agent->due_us - now_us);
+	event_base_update_cache_time(agent->loop);
+	evtimer_add(agent->timer, &delay);
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *agent)
+{
+	poll_source(agent);
+	schedule_poll(agent);
+}
+
+static void on_signal(evutil_socket_t signal, short what, void *loop)
+{
+	event_base_loopexit(loop, NULL);
+}
+
+static int open_loop(struct agent *agent)
+{
+	struct event_config *config = event_config_new();
+
+	/* The default clock is the coarse one, which would add a tick of jitter to each period. */
+	if (config) {
+		event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+		agent->loop = event_base_new_with_config(config);
+		event_config_free(config);
+	}
+	agent->timer = agent->loop ? evtimer_new(agent->loop, on_timer, agent) : NULL;
+	if (!agent->timer)
+		return error_no_memory(&agent->error);
+	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++) {
+		struct sigaction inherited;
+
+		/* Under nohup, a hang-up is to be ignored. */
+		sigaction(stop_signals[i], NULL, &inherited);
+		if (stop_signals[i] == SIGHUP && inherited.sa_handler == SIG_IGN)
+			continue;
+		agent->signals[i] =
+			evsignal_new(agent->loop, stop_signals[i], on_signal, agent->loop);
+		if (!agent->signals[i] || evsignal_add(agent->signals[i], NULL))
+			return error_no_memory(&agent->error);
+	}
+	return 0;
+}
+
+static void set_origin(struct agent *agent)
+{
+	gethostname(agent->host_name, sizeof(agent->host_name) - 1);
+	file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", agent->boot_id,
+		  sizeof(agent->boot_id));
+	agent->run_id = uuid_new();
+	agent->origin = (struct origin){
+		.node = agent->settings->node ? agent->settings->node : agent->host_name,
+		.boot_id = agent->boot_id[0] ? text_trim(agent->boot_id) : NULL,
+		.run_id = agent->run_id.text,
+		.labels = &agent->settings->labels,
+	};
+}
+
+static int open_one_source(struct agent *agent, bool bpf)
+{
+	const struct settings *settings = agent->settings;
+	struct source_config config = {
+		.layout = &agent->layout,
+		.loop = agent->loop,
+		.observer = engine_observer(agent->engine),
+		.max_cgroups = settings->max_cgroups,
+		.process_exits = settings->process_exits,
+	};
+
+	if (watches_processes(settings))
+		return process_source_open(&config, &settings->targets, bpf ? tracer_open : NULL,
+					   &agent->source, &agent->error);
+	return (bpf ? tracer_open : cgroupfs_source_open)(&config, &agent->source, &agent->error);
+}
+
+static int open_source(struct agent *agent)
+{
+	const struct settings *settings = agent->settings;
+	int result;
+
+	if (settings->source == SOURCE_CGROUPFS) {
+		if (settings->process_exits && !watches_processes(settings))
+			log_warning("--processes has no effect with --source cgroupfs");
+		return open_one_source(agent, false);
+	}
+	result = open_one_source(agent, true);
+	if (!result || settings->source == SOURCE_BPF)
+		return result;
+	log_warning(
+		"%s. Falling back to --source cgroupfs, which misses %s", agent->error.text,
+		watches_processes(settings) ?
+			"OOM kills, short-lived processes and a process's last figures" :
+			"peaks between samples, OOM kills, short-lived cgroups and process exits");
+	return open_one_source(agent, false);
+}
+
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static enum status start(struct agent *agent)
+{
+	const struct settings *settings = agent->settings;
+
+	raise_descriptor_limit();
+	set_origin(agent);
+	if (layout_open(&agent->layout, "/proc/self/mountinfo", settings->cgroup_root,
+			&agent->error) ||
+	    open_loop(agent) ||
+	    output_open(&settings->output, agent->loop, &agent->output, &agent->error))
+		return STATUS_FAILURE;
+	agent->engine = engine_new(&settings->engine, &agent->origin, output_sink(agent->output));
+	if (!agent->engine) {
+		error_no_memory(&agent->error);
+		return STATUS_FAILURE;
+	}
+	if (open_source(agent))
+		return STATUS_FAILURE;
+	engine_set_source(agent->engine, agent->source);
+	return STATUS_OK;
+}
+
+static void run(struct agent *agent)
+{
+	struct timeval duration = clock_timeval(agent->settings->duration_us);
+
+	agent->report.source = agent->source->name;
+	agent->report.version = CGTIDE_VERSION;
+	agent->due_us = agent->polled_us = clock_monotonic_us();
+	report(agent, "started");
+	log_never_block();
+	schedule_poll(agent);
+	if (agent->settings->duration_us)
+		event_base_loopexit(agent->loop, &duration);
+	event_base_dispatch(agent->loop);
+
+	/* A spike since the last sample must not be lost for having come last. */
+	if (!agent->failed && clock_monotonic_us() - agent->polled_us >= PERIOD_MIN_US)
+		poll_source(agent);
+	agent->source->ops->flush(agent->source);
+	report_new_losses(agent);
+	report(agent, "stopped");
+}
+
+static enum status stop(struct agent *agent)
+{
+	struct error error;
+	int result;
+
+	if (agent->source)
+		agent->source->ops->close(agent->source);
+	engine_free(agent->engine);
+	result = output_close(agent->output, &error);
+	if (result == -ETIMEDOUT)
+		log_warning("%s", error.text);
+	else if (result)
+		log_error("%s", error.text);
+
+	for (size_t i = 0; i < ARRAY_SIZE(agent->signals); i++) {
+		if (agent->signals[i])
+			event_free(agent->signals[i]);
+	}
+	if (agent->timer)
+		event_free(agent->timer);
+	if (agent->loop)
+		event_base_free(agent->loop);
+	layout_close(&agent->layout);
+	return result && result != -ETIMEDOUT ? STATUS_FAILURE : STATUS_OK;
+}
+
+enum status command_watch(struct settings *settings)
+{
+	struct agent agent = { .settings = settings };
+	enum status stopped;
+	enum status status;
+
+	if (check_settings(settings, &agent.error)) {
+		log_error("%s", agent.error.text);
+		return STATUS_USAGE;
+	}
+	status = start(&agent);
+	if (status == STATUS_OK)
+		run(&agent);
+	if (agent.failed)
+		status = STATUS_FAILURE;
+	if (status != STATUS_OK)
+		log_error("%s", agent.error.text);
+	stopped = stop(&agent);
+	return status != STATUS_OK ? status : stopped;
+}

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "engine/engine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "engine/commands.h"
+#include "identity/path.h"
+#include "identity/pods.h"
+
+struct engine {
+	struct observer observer;
+	const struct engine_config *config;
+	const struct origin *origin;
+	struct sink *sink;
+	struct source *source;
+	uint64_t seq;
+	struct pod_names pods;
+	struct commands commands;
+};
+
+/* What the rules make of one sample. */
+struct outcome {
+	unsigned int reasons;
+	struct sample usage;
+	struct bucket_report buckets[RESOURCE_COUNT];
+};
+
+static struct engine *engine_of(struct observer *observer)
+{
+	return container_of(observer, struct engine, observer);
+}
+
+static void emit(struct engine *engine, struct cgevent *event)
+{
+	event->id = uuid_new();
+	event->seq = ++engine->seq;
+	event->origin = engine->origin;
+	engine->sink->emit(engine->sink, event);
+}
+
+static void on_review(struct observer *observer, struct row *row)
+{
+	struct engine *engine = engine_of(observer);
+	enum selection by_default = SELECT_ALWAYS;
+
+	if (!engine->config->recorded) {
+		by_default = path_identify(row);
+		row->unnamed = row->names[NAME_POD_UID] &&
+			       !pod_names_resolve(&engine->pods, row, clock_monotonic_us());
+	}
+	filter_apply(&engine->config->filter, row, by_default);
+}
+
+static void apply_bucket_rule(const struct engine *engine, struct row *row, enum resource resource,
+			      uint64_t used, struct outcome *outcome)
+{
+	const struct buckets *buckets = &engine->config->buckets[resource];
+
+	outcome->buckets[resource] = (struct bucket_report){
+		.used = used,
+		.sizes = buckets->size,
+		.count = bucket_apply(buckets, &row->bucket_reached[resource], used),
+	};
+}
+
+/* Returns whether any rule fired. */
+static bool apply_rules(const struct engine *engine, struct row *row, const struct sample *sample,
+			struct outcome *outcome)
+{
+	bool has_memory = metrics_has(&sample->metrics, METRIC_WORKING_SET);
+
+	outcome->reasons =
+		delta_apply(&engine->config->delta, &row->delta, sample, &outcome->usage);
+	apply_bucket_rule(engine, row, RESOURCE_CPU, sample_millicores(sample), outcome);
+	apply_bucket_rule(engine, row, RESOURCE_MEMORY, has_memory ? sample_peak(sample) : 0,
+			  outcome);
+	return outcome->reasons || outcome->buckets[RESOURCE_CPU].count ||
+	       outcome->buckets[RESOURCE_MEMORY].count;
+}
+
+/* Adds to @metrics what only files hold. No rule depends on any of it. */
+static void complete(struct engine *engine, struct row *row, struct metrics *metrics)
+{
+	if (engine->source)
+		engine->source->ops->complete(engine->source, row, metrics);
+}
+
+static void name_commands(struct engine *engine, struct row *row, bool rule_fired)
+{
+	if (engine->source)
+		commands_name_present(row, engine->source, rule_fired);
+}
+
+static void emit_outcome(struct engine *engine, struct row *row, struct sample *sample,
+			 struct outcome *outcome)
+{
+	struct cgevent event = { .time_us = sample->time_us, .row = row };
+	struct metrics costly = {};
+
+	if ((engine->config->samples || outcome->reasons) && !sample->final)
+		complete(engine, row, &costly);
+	if (engine->config->samples) {
+		metrics_merge(&sample->metrics, &costly);
+		event.type = EVENT_SAMPLE;
+		event.sample = sample;
+		emit(engine, &event);
+	}
+	if (outcome->reasons) {
+		metrics_merge(&outcome->usage.metrics, &costly);
+		event.type = EVENT_USAGE;
+		event.sample = &outcome->usage;
+		event.reasons = outcome->reasons;
+		emit(engine, &event);
+	}
+	event.sample = NULL;
+	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+		event.type = resource == RESOURCE_CPU ? EVENT_CPU_BUCKET : EVENT_MEMORY_BUCKET;
+		event.bucket = outcome->buckets[resource];
+		if (event.bucket.count)
+			emit(engine, &event);
+	}
+}
+
+static void on_sample(struct observer *observer, struct row *row, struct sample *sample)
+{
+	struct engine *engine = engine_of(observer);
+	struct outcome outcome;
+
+	if (row_is_reported(row)) {
+		bool fired = apply_rules(engine, row, sample, &outcome);
+
+		if (fired || engine->config->samples) {
+			if (sample->final && engine->source)
+				commands_name_past(row);
+			else
+				name_commands(engine, row, fired);
+			emit_outcome(engine, row, sample, &outcome);
+		}
+	}
+	programs_end_period(&row->programs, metrics_get(&sample->metrics, METRIC_INTERVAL));
+}
+
+static void on_program(struct observer *observer, struct row *row, const struct sighting *seen)
+{
+	commands_note(&engine_of(observer)->commands, row, seen);
+}
+
+static void on_oom_kill(struct observer *observer, struct row *row, struct oom_kill *kill)
+{
+	struct engine *engine = engine_of(observer);
+
+	if (!row_is_covered(row))
+		return;
+	complete(engine, row, &kill->sample.metrics);
+	name_commands(engine, row, true);
+	emit(engine, &(struct cgevent){ .type = EVENT_OOM_KILL,
+					.time_us = kill->sample.time_us,
+					.row = row,
+					.sample = &kill->sample,
+					.oom_kill = kill });
+}
+
+static void on_process_exit(struct observer *observer, struct row *row,
+			    const struct process_exit *exit)
+{
+	if (!row_is_covered(row))
+		return;
+	commands_name_past(row);
+	emit(engine_of(observer), &(struct cgevent){ .type = EVENT_PROCESS_EXIT,
+						     .time_us = exit->time_us,
+						     .row = row,
+						     .process_exit = exit });
+}
+
+static void on_cgroup_exit(struct observer *observer, struct row *row, const struct sample *life)
+{
+	if (!row_is_reported(row))
+		return;
+	commands_name_past(row);
+	emit(engine_of(observer), &(struct cgevent){ .type = EVENT_CGROUP_EXIT,
+						     .time_us = life->time_us,
+						     .row = row,
+						     .sample = life });
+}
+
+struct engine *engine_new(const struct engine_config *config, const struct origin *origin,
+			  struct sink *sink)
+{
+	struct engine *engine = calloc(1, sizeof(*engine));
+
+	if (!engine)
+		return NULL;
+	engine->observer = (struct observer){
+		.review = on_review,
+		.sample = on_sample,
+		.program = on_program,
+		.oom_kill = on_oom_kill,
+		.process_exit = on_process_exit,
+		.cgroup_exit = on_cgroup_exit,
+	};
+	engine->config = config;
+	engine->origin = origin;
+	engine->sink = sink;
+	engine->pods.directory = config->pod_logs;
+	engine->commands.ignored = &config->ignored_commands;
+	return engine;
+}
+
+void engine_free(struct engine *engine)
+{
+	if (!engine)
+		return;
+	pod_names_release(&engine->pods);
+	free(engine);
+}
+
+struct observer *engine_observer(struct engine *engine)
+{
+	return &engine->observer;
+}
+
+void engine_set_source(struct engine *engine, struct source *source)
+{
+	engine->source = source;
+}
+
+void engine_set_seq(struct engine *engine, uint64_t seq)
+{
+	engine->seq = seq;
+}
+
+uint64_t engine_seq(const struct engine *engine)
+{
+	return engine->seq;
+}
+
+void engine_report(struct engine *engine, const struct agent_report *report)
+{
+	emit(engine,
+	     &(struct cgevent){ .type = EVENT_AGENT, .time_us = clock_wall_us(), .agent = report });
+}

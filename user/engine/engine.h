@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The pipeline between a source and a sink: identity, filters and rules. */
+#pragma once
+
+#include "engine/filter.h"
+#include "model/event.h"
+#include "source/source.h"
+
+struct engine_config {
+	struct filter filter;
+	struct delta_rule delta;
+	struct buckets buckets[RESOURCE_COUNT];
+	bool samples;
+	struct strlist ignored_commands;
+	char *pod_logs;
+	bool recorded; /* rows come with their identity, and have passed the default filter */
+};
+
+struct engine;
+
+/* All three arguments must outlive the engine. NULL without memory. */
+struct engine *engine_new(const struct engine_config *config, const struct origin *origin,
+			  struct sink *sink);
+
+void engine_free(struct engine *engine);
+
+/* What to hand to a source. */
+struct observer *engine_observer(struct engine *engine);
+
+/* Names the source to ask for costly figures, which happens only when an event is due. */
+void engine_set_source(struct engine *engine, struct source *source);
+
+/* Numbers the next event as the one after @seq. */
+void engine_set_seq(struct engine *engine, uint64_t seq);
+
+uint64_t engine_seq(const struct engine *engine);
+
+void engine_report(struct engine *engine, const struct agent_report *report);

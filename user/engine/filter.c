@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "engine/filter.h"
+
+static bool passes(const struct strlist *globs, const char *text)
+{
+	return !globs->count || strlist_matches(globs, text);
+}
+
+void filter_apply(const struct filter *filter, struct row *row, enum selection by_default)
+{
+	bool wanted = passes(&filter->cgroups, row->path) &&
+		      passes(&filter->namespaces, row->names[NAME_NAMESPACE]) &&
+		      (passes(&filter->pods, row->names[NAME_POD]) ||
+		       passes(&filter->pods, row->names[NAME_POD_UID])) &&
+		      (!filter->kinds || filter->kinds & BIT(row->kind));
+
+	row->excluded = strlist_matches(&filter->excludes, row->path);
+	if (row->excluded || !wanted)
+		row->selection = SELECT_NEVER;
+	else
+		row->selection =
+			filter->cgroups.count || filter->kinds ? SELECT_ALWAYS : by_default;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Which rows are reported. */
+#pragma once
+
+#include "base/strlist.h"
+#include "model/row.h"
+
+/* OR within each list, AND across them. An empty list passes everything. */
+struct filter {
+	struct strlist cgroups;
+	struct strlist namespaces;
+	struct strlist pods; /* names or uids */
+	struct strlist excludes;
+	unsigned int kinds; /* a bit each */
+};
+
+/* Sets the row's selection. @by_default applies unless cgroups or kinds are given. */
+void filter_apply(const struct filter *filter, struct row *row, enum selection by_default);

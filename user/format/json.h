@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Events as JSON. */
+#pragma once
+
+#include <jansson.h>
+
+#include "model/event.h"
+
+/* A new object, or NULL without memory. */
+json_t *format_json_event(const struct cgevent *event);
+
+/* One line without its end, for the caller to free; NULL without memory. */
+char *format_json_line(const struct cgevent *event);
+
+/* The same for any value. */
+char *format_json_dump(const json_t *value);
+
+/* A new string from arbitrary bytes, which jansson alone would refuse. */
+json_t *format_json_string(const char *text);

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What a cgroup's path says about it. */
+#pragma once
+
+#include "model/row.h"
+
+/*
+ * Sets the row's kind (unless it is the host or a process), and its pod_uid, qos, container_id and
+ * unit, which inner cgroups inherit. Returns whether such a row is reported when no filter says
+ * otherwise.
+ */
+enum selection path_identify(struct row *row);

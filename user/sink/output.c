@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "sink/output.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "format/json.h"
+#include "format/readable.h"
+#include "sink/writer.h"
+
+const char *const output_format_names[FORMAT_COUNT] = {
+	[FORMAT_JSON] = "json",
+	[FORMAT_TEXT] = "text",
+};
+
+struct output {
+	struct sink sink;
+	struct output_config config;
+	int fd; /* owned, so not stdout */
+	struct writer *writer;
+	struct event *broken;
+	uint64_t dropped;
+};
+
+/* The lesser events stop short of a full buffer, so that there is still room for an OOM kill. */
+static uint64_t room_for(const struct output *output, enum event_type type)
+{
+	static const unsigned int eighths[PRIORITY_COUNT] = {
+		[PRIORITY_SAMPLE] = 5,
+		[PRIORITY_ROUTINE] = 6,
+		[PRIORITY_RARE] = 7,
+		[PRIORITY_URGENT] = 8,
+	};
+
+	return output->config.buffer_bytes / 8 * eighths[event_priority(type)];
+}
+
+static void emit(struct sink *sink, const struct cgevent *event)
+{
+	struct output *output = container_of(sink, struct output, sink);
+	uint64_t room = room_for(output, event->type);
+	char *line = NULL;
+
+	if (!output->writer)
+		return;
+	if (!output->broken)
+		writer_wait_below(output->writer, room);
+	if (writer_queued_bytes(output->writer) < room)
+		line = output->config.format == FORMAT_JSON ? format_json_line(event) :
+							      format_readable_line(event);
+	if (!line || writer_put(output->writer, line))
+		output->dropped++;
+	free(line);
+}
+
+static void on_broken(evutil_socket_t fd, short what, void *loop)
+{
+	event_base_loopexit(loop, NULL);
+}
+
+/* A run that was killed in mid-write must not take this run's first event with it. */
+static void end_last_line(const char *path, int fd)
+{
+	CLEANUP(close_fd) int reader = -1;
+	struct stat status;
+	char last;
+
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+		return;
+	reader = open(path, O_RDONLY | O_CLOEXEC);
+	if (reader >= 0 && pread(reader, &last, 1, status.st_size - 1) == 1 && last != '\n')
+		dprintf(fd, "\n");
+}
+
+static int start(struct output *output, struct event_base *loop, struct error *error)
+{
+	const char *path = output->config.path;
+	int result;
+
+	if (strcmp(path, "-") != 0) {
+		output->fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+		if (output->fd < 0)
+			return error_errno(error, -errno, "cannot write to %s", path);
+		end_last_line(path, output->fd);
+	}
+	result = writer_start(output->fd < 0 ? STDOUT_FILENO : output->fd, &output->writer);
+	if (result)
+		return error_errno(error, result, "cannot start the output thread");
+	if (!loop)
+		return 0;
+	output->broken =
+		event_new(loop, writer_broken_fd(output->writer), EV_READ, on_broken, loop);
+	return output->broken && !event_add(output->broken, NULL) ? 0 : error_no_memory(error);
+}
+
+int output_open(const struct output_config *config, struct event_base *loop, struct output **opened,
+		struct error *error)
+{
+	struct output *output = malloc(sizeof(*output));
+	int result = 0;
+
+	if (!output)
+		return error_no_memory(error);
+	*output = (struct output){ .sink.emit = emit, .config = *config, .fd = -1 };
+	if (strcmp(config->path, "none") != 0)
+		result = start(output, loop, error);
+	if (result)
+		output_close(output, &(struct error){});
+	else
+		*opened = output;
+	return result;
+}
+
+struct sink *output_sink(struct output *output)
+{
+	return &output->sink;
+}
+
+int output_put(struct output *output, const char *line)
+{
+	return output->writer ? writer_put(output->writer, line) : 0;
+}
+
+uint64_t output_dropped(const struct output *output)
+{
+	return output->dropped;
+}
+
+bool output_is_broken(struct output *output)
+{
+	return output->writer && writer_failure(output->writer);
+}
+
+int output_close(struct output *output, struct error *error)
+{
+	uint64_t unwritten = 0;
+	int result = 0;
+
+	if (!output)
+		return 0;
+	if (output->broken)
+		event_free(output->broken);
+	if (output->writer)
+		result = writer_stop(output->writer, !output->broken, &unwritten);
+	if (result == -EPIPE || result == -ECONNRESET)
+		result = 0;
+	else if (result == -ETIMEDOUT)
+		error_set(error, result,
+			  "the output is not being read; %" PRIu64 " events are lost",
+			  unwritten + output->dropped);
+	else if (result)
+		error_errno(error, result, "cannot write to %s",
+			    output->fd < 0 ? "standard output" : output->config.path);
+	close_fd(&output->fd);
+	free(output);
+	return result;
+}

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "sink/writer.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/util.h"
+
+#define FILE_CHUNK_BYTES 65536
+#define PATIENCE_US (2 * US_PER_S)
+
+/*
+ * Whole lines, written in one call. A pipe takes PIPE_BUF bytes or none, so whoever reads it, and
+ * whenever we stop, it holds no half line.
+ */
+struct chunk {
+	struct chunk *prev, *next;
+	size_t size;
+	size_t length;
+	unsigned int lines;
+	char text[];
+};
+
+struct writer {
+	int fd;
+	size_t chunk_bytes;
+	int work_fd;
+	int broken_fd;
+	pthread_t thread;
+
+	pthread_mutex_t lock;
+	pthread_cond_t progress;
+	struct chunk *queue;
+	struct chunk *writing;
+	uint64_t queued_bytes; /* with the chunk being written */
+	int failure;
+};
+
+/* The only places where the thread can be cancelled, since it holds no lock there. */
+static int cancellable_poll(struct pollfd *fds, nfds_t count)
+{
+	int result;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+	result = poll(fds, count, -1);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	return result;
+}
+
+static ssize_t cancellable_write(int fd, const char *text, size_t length)
+{
+	ssize_t result;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+	result = write(fd, text, length);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	return result;
+}
+
+static int write_all(int fd, const char *text, size_t length)
+{
+	while (length) {
+		ssize_t written = cancellable_write(fd, text, length);
+
+		if (written >= 0) {
+			text += written;
+			length -= written;
+		} else if (errno == EAGAIN) {
+			cancellable_poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1);
+		} else if (errno != EINTR) {
+			return -errno;
+		}
+	}
+	return 0;
+}
+
+/* Also watches the reader, who may leave while there is nothing to say for ten minutes. */
+static int wait_for_work(struct writer *writer)
+{
+	struct pollfd fds[] = { { .fd = writer->work_fd, .events = POLLIN }, { .fd = writer->fd } };
+	eventfd_t count;
+
+	if (cancellable_poll(fds, ARRAY_SIZE(fds)) <= 0)
+		return 0;
+	if (fds[1].revents)
+		return fds[1].revents & POLLNVAL ? -EBADF : -EPIPE;
+	eventfd_read(writer->work_fd, &count);
+	return 0;
+}
+
+/* Frees the chunk that was written, and takes the next, if there is one. */
+static struct chunk *next_chunk(struct writer *writer)
+{
+	struct chunk *chunk;
+
+	pthread_mutex_lock(&writer->lock);
+	if (writer->writing)
+		writer->queued_bytes -= writer->writing->length;
+	free(writer->writing);
+	chunk = writer->writing = writer->queue;
+	if (chunk)
+		DL_DELETE(writer->queue, chunk);
+	pthread_cond_signal(&writer->progress);
+	pthread_mutex_unlock(&writer->lock);
+	return chunk;
+}
+
+static void *run(void *context)
+{
+	struct writer *writer = context;
+	int result = 0;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	while (!result) {
+		const struct chunk *chunk = next_chunk(writer);
+
+		result = chunk ? write_all(writer->fd, chunk->text, chunk->length) :
+				 wait_for_work(writer);
+	}
+	pthread_mutex_lock(&writer->lock);
+	writer->failure = result;
+	pthread_cond_signal(&writer->progress);
+	pthread_mutex_unlock(&writer->lock);
+	eventfd_write(writer->broken_fd, 1);
+	return NULL;
+}
+
+static void writer_free(struct writer *writer)
+{
+	struct chunk *chunk;
+	struct chunk *next;
+
+	DL_FOREACH_SAFE(writer->queue, chunk, next)
+		free(chunk);
+	free(writer->writing);
+	close_fd(&writer->work_fd);
+	close_fd(&writer->broken_fd);
+	free(writer);
+}
+
+int writer_start(int fd, struct writer **started)
+{
+	struct writer *writer = calloc(1, sizeof(*writer));
+	pthread_condattr_t monotonic;
+	struct stat status;
+	sigset_t before;
+	sigset_t all;
+	int result;
+
+	if (!writer)
+		return -ENOMEM;
+	writer->fd = fd;
+	writer->chunk_bytes =
+		!fstat(fd, &status) && S_ISREG(status.st_mode) ? FILE_CHUNK_BYTES : PIPE_BUF;
+	writer->work_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	writer->broken_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	result = writer->work_fd < 0 || writer->broken_fd < 0 ? errno : 0;
+	pthread_mutex_init(&writer->lock, NULL);
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&writer->progress, &monotonic);
+
+	/* Signals are for the main thread; a closed pipe is then a mere error. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	if (!result)
+		result = pthread_create(&writer->thread, NULL, run, writer);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (result)
+		writer_free(writer);
+	else
+		*started = writer;
+	return -result;
+}
+
+static struct chunk *chunk_with_room(struct writer *writer, size_t length)
+{
+	struct chunk *chunk = writer->queue ? writer->queue->prev : NULL;
+	size_t size = MAX(writer->chunk_bytes, length);
+
+	if (chunk && chunk->size - chunk->length >= length)
+		return chunk;
+	chunk = malloc(sizeof(*chunk) + size);
+	if (chunk) {
+		*chunk = (struct chunk){ .size = size };
+		DL_APPEND(writer->queue, chunk);
+	}
+	return chunk;
+}
+
+int writer_put(struct writer *writer, const char *line)
+{
+	size_t length = strlen(line) + 1;
+	struct chunk *chunk;
+	bool was_idle;
+
+	pthread_mutex_lock(&writer->lock);
+	was_idle = !writer->queued_bytes;
+	chunk = chunk_with_room(writer, length);
+	if (chunk) {
+		*(char *)mempcpy(chunk->text + chunk->length, line, length - 1) = '\n';
+		chunk->length += length;
+		chunk->lines++;
+		writer->queued_bytes += length;
+	}
+	pthread_mutex_unlock(&writer->lock);
+	if (was_idle)
+		eventfd_write(writer->work_fd, 1);
+	return chunk ? 0 : -ENOMEM;
+}
+
+uint64_t writer_queued_bytes(struct writer *writer)
+{
+	uint64_t bytes;
+
+	pthread_mutex_lock(&writer->lock);
+	bytes = writer->queued_bytes;
+	pthread_mutex_unlock(&writer->lock);
+	return bytes;
+}
+
+/* Call with the lock held. */
+static int wait_below(struct writer *writer, uint64_t bytes, bool patient)
+{
+	while (writer->queued_bytes >= bytes && !writer->failure) {
+		struct timeval limit = clock_timeval(clock_monotonic_us() + PATIENCE_US);
+		struct timespec deadline = { limit.tv_sec, limit.tv_usec * (long)NS_PER_US };
+
+		if (pthread_cond_timedwait(&writer->progress, &writer->lock, &deadline) && !patient)
+			return -ETIMEDOUT;
+	}
+	return writer->failure;
+}
+
+void writer_wait_below(struct writer *writer, uint64_t bytes)
+{
+	pthread_mutex_lock(&writer->lock);
+	wait_below(writer, bytes, true);
+	pthread_mutex_unlock(&writer->lock);
+}
+
+int writer_failure(struct writer *writer)
+{
+	int failure;
+
+	pthread_mutex_lock(&writer->lock);
+	failure = writer->failure;
+	pthread_mutex_unlock(&writer->lock);
+	return failure;
+}
+
+int writer_broken_fd(const struct writer *writer)
+{
+	return writer->broken_fd;
+}
+
+int writer_stop(struct writer *writer, bool patient, uint64_t *unwritten)
+{
+	const struct chunk *chunk;
+	int result;
+
+	pthread_mutex_lock(&writer->lock);
+	result = wait_below(writer, 1, patient);
+	pthread_mutex_unlock(&writer->lock);
+	pthread_cancel(writer->thread);
+	pthread_join(writer->thread, NULL);
+
+	*unwritten = writer->writing ? writer->writing->lines : 0;
+	DL_FOREACH(writer->queue, chunk)
+		*unwritten += chunk->lines;
+	writer_free(writer);
+	return result;
+}

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "source/bpf/diagnose.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+/* libbpf's printer takes no context. */
+static char first_complaint[200];
+
+static int keep_complaint(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	if (level == LIBBPF_DEBUG)
+		return 0;
+	if (getenv("CGTIDE_BPF_LOG"))
+		return vfprintf(stderr, format, arguments);
+	if (level == LIBBPF_WARN && !first_complaint[0] && !strstr(format, "RLIMIT_MEMLOCK")) {
+		vsnprintf(first_complaint, sizeof(first_complaint), format, arguments);
+		*strchrnul(first_complaint, '\n') = '\0';
+	}
+	return 0;
+}
+
+bool diagnose_has_capability(int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	syscall(SYS_capget, &header, sets);
+	return sets[CAP_TO_INDEX(capability)].effective & 1U << capability % 32;
+}
+
+int diagnose_prepare(struct error *error)
+{
+	first_complaint[0] = '\0';
+	libbpf_set_print(keep_complaint);
+	if (diagnose_has_capability(CAP_SYS_ADMIN) ||
+	    (diagnose_has_capability(CAP_BPF) && diagnose_has_capability(CAP_PERFMON)))
+		return 0;
+	return error_set(error, -EPERM,
+			 "no permission to load BPF programs; "
+			 "run as root (sudo), or with CAP_BPF and CAP_PERFMON");
+}
+
+int diagnose_btf(int code, struct error *error)
+{
+	return error_set(error, code,
+			 "no BTF at " KERNEL_BTF "; use a kernel built with CONFIG_DEBUG_INFO_BTF "
+			 "(5.10 or later), and in a container mount /sys");
+}
+
+static const char *suggest_fix(int code)
+{
+	char text[4096];
+	uint64_t mode;
+
+	file_read(AT_FDCWD, "/sys/kernel/security/lockdown", text, sizeof(text));
+	if (strstr(text, "[confidentiality]"))
+		return "lockdown=confidentiality forbids reading kernel memory, "
+		       "so boot with lockdown=integrity";
+	if (code == -ENOMEM)
+		return "raise the memory limit, or lower --max-cgroups";
+	file_read(AT_FDCWD, "/proc/self/status", text, sizeof(text));
+	if (file_field(text, "Seccomp:", &mode) && mode &&
+	    (code == -EPERM || code == -EACCES || code == -ENOSYS))
+		return "allow bpf(2) in the seccomp profile";
+	if (code == -EPERM)
+		return "run outside any user namespace, allow bpf(2) in SELinux or AppArmor, "
+		       "and on 5.10 raise `ulimit -l`";
+	return "use Linux 5.10 or later, built with CONFIG_MEMCG and CONFIG_BPF_EVENTS; "
+	       "CGTIDE_BPF_LOG=1 shows the verifier's log";
+}
+
+int diagnose_refusal(int code, struct error *error)
+{
+	const char *complaint = text_after(first_complaint, "libbpf: ");
+
+	return error_set(error, code, "the kernel refused the BPF programs (%s); %s",
+			 complaint ? complaint : strerror(-code), suggest_fix(code));
+}

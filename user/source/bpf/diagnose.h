@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Why BPF cannot be used, each cause with its fix. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+/* Checks the privileges, and begins to keep libbpf's messages for diagnose_refusal(). */
+int diagnose_prepare(struct error *error);
+
+/* Both explain @code, and return it. */
+int diagnose_btf(int code, struct error *error);
+int diagnose_refusal(int code, struct error *error);
+
+bool diagnose_has_capability(int capability);

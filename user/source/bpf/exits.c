@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "source/bpf/exits.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "source/bpf/measure.h"
+
+/* A thread can be stuck in its exit, or be kept as a zombie by a debugger. */
+#define PATIENCE_US (10 * US_PER_S)
+
+struct pending_exit {
+	struct tide_exit record;
+	struct node *node;
+	struct pending_exit *prev, *next;
+};
+
+int exits_add(struct pending_exit **list, struct node *node, const struct tide_exit *record)
+{
+	struct pending_exit *pending = malloc(sizeof(*pending));
+
+	if (!pending)
+		return -ENOMEM;
+	pending->record = *record;
+	pending->node = node;
+	node->pins++;
+	DL_APPEND(*list, pending);
+	return 0;
+}
+
+static void report(struct table *table, const struct pending_exit *pending,
+		   const struct tide_exit_sum *sum)
+{
+	const struct tide_exit *record = &pending->record;
+	struct process_exit exit = {
+		.time_us = clock_wall_at(record->died / NS_PER_US),
+		.process = measure_pid(&record->pid),
+		/* Both are numbered in one namespace, even if that hides the parent. */
+		.ppid = (pid_t)(record->pid.local ? record->parent.local : record->parent.global),
+		.status_known = true,
+		.status = (int)sum->status,
+	};
+
+	text_copy(exit.process.comm, COMM_SIZE, record->comm);
+	metrics_set(&exit.metrics, METRIC_DURATION, (record->died - record->born) / NS_PER_US);
+	if (sum->done) {
+		metrics_set(&exit.metrics, METRIC_CPU_USAGE, sum->cpu.runtime / NS_PER_US);
+		metrics_set(&exit.metrics, METRIC_RSS_PEAK, measure_bytes(sum->rss_peak));
+	}
+	table_catch_up(table, pending->node);
+	table->config.observer->process_exit(table->config.observer, &pending->node->row, &exit);
+}
+
+void exits_collect(struct pending_exit **list, struct table *table, bool all)
+{
+	uint64_t now_us = clock_monotonic_us();
+	struct pending_exit *pending;
+	struct pending_exit *next;
+
+	DL_FOREACH_SAFE(*list, pending, next) {
+		const struct tide_exit *record = &pending->record;
+		struct tide_exit_sum sum;
+
+		if (!probes_read_exit(&table->probes, &record->key, &sum)) {
+			if (!sum.done && !all && now_us < record->died / NS_PER_US + PATIENCE_US)
+				continue;
+			probes_delete_exit(&table->probes, &record->key);
+			report(table, pending, &sum);
+		}
+		pending->node->pins--;
+		DL_DELETE(*list, pending);
+		free(pending);
+	}
+}
+
+void exits_free(struct pending_exit **list)
+{
+	struct pending_exit *pending;
+	struct pending_exit *next;
+
+	DL_FOREACH_SAFE(*list, pending, next)
+		free(pending);
+	*list = NULL;
+}

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "source/bpf/measure.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "source/cgfiles.h"
+
+uint64_t measure_bytes(uint64_t pages)
+{
+	return pages * getpagesize();
+}
+
+struct process measure_pid(const struct tide_pid *pid)
+{
+	return (struct process){ .pid = (pid_t)(pid->local ? pid->local : pid->global),
+				 .pid_visible = pid->local != 0 };
+}
+
+struct process measure_process(const struct tide_process *process)
+{
+	struct process measured = measure_pid(&process->pid);
+
+	text_copy(measured.comm, sizeof(measured.comm), process->comm);
+	measured.rss_bytes = measure_bytes(process->rss);
+	return measured;
+}
+
+/* An offset can be negative: the kernel's own count may be a tick behind ours. */
+static uint64_t counter_us(uint64_t counted_ns, uint64_t offset_ns)
+{
+	return MAX((int64_t)(counted_ns + offset_ns), 0) / NS_PER_US;
+}
+
+struct cpu_reading measure_cpu(const struct table *table, const struct node *node)
+{
+	return (struct cpu_reading){
+		.time_us = node->dying ? node->shared->died / NS_PER_US : table->settled_us,
+		.lag_us = table->lag_us,
+		.known = true,
+		.usage_us = counter_us(node->total.cpu.runtime, node->offset.runtime),
+		.user = counter_us(node->total.cpu.user, node->offset.user),
+		.system = counter_us(node->total.cpu.system, node->offset.system),
+	};
+}
+
+static void add_limits(const struct node *node, const struct tide_memory *memory,
+		       struct metrics *metrics)
+{
+	const struct tide_bandwidth *bandwidth = &node->shared->bandwidth;
+
+	/* Zero until the first refresh, and without the controller. */
+	if (memory->limit && cgfiles_is_memory_limit(measure_bytes(memory->limit)))
+		metrics_tighten(metrics, METRIC_MEMORY_LIMIT, measure_bytes(memory->limit));
+	if (bandwidth->period && (int64_t)bandwidth->quota > 0)
+		metrics_tighten(metrics, METRIC_CPU_LIMIT,
+				bandwidth->quota / NS_PER_US * MICROCORES_PER_CORE /
+					(bandwidth->period / NS_PER_US));
+}
+
+void measure_memory(const struct node *node, const struct tide_memory *memory,
+		    struct metrics *metrics)
+{
+	if (node->row.kind == KIND_HOST)
+		return;
+	if (memory->precision != TIDE_NO_MEMORY)
+		metrics_set_memory(metrics, measure_bytes(memory->usage),
+				   measure_bytes(memory->inactive_file),
+				   measure_bytes(memory->anon_shmem));
+	if (node->shared->bandwidth.period)
+		metrics_set(metrics, METRIC_CPU_THROTTLED,
+			    node->shared->bandwidth.throttled / NS_PER_US);
+	add_limits(node, memory, metrics);
+	while ((node = node_parent(node)))
+		add_limits(node, &node->shared->memory, metrics);
+}
+
+static void peak_raise(struct peak *peak, const struct peak *other)
+{
+	peak->blind |= other->blind;
+	peak->working_set_bytes = MAX(peak->working_set_bytes, other->working_set_bytes);
+	peak->anon_shmem_bytes = MAX(peak->anon_shmem_bytes, other->anon_shmem_bytes);
+}
+
+static struct peak peak_of_moment(const struct metrics *metrics)
+{
+	return (struct peak){
+		.working_set_bytes = metrics_get(metrics, METRIC_WORKING_SET),
+		.anon_shmem_bytes = metrics_get(metrics, METRIC_ANON_SHMEM),
+	};
+}
+
+static uint64_t read_cell(const struct node *node, const __u64 *cell, uint32_t last_epoch,
+			  bool *blind)
+{
+	uint64_t value = __atomic_load_n(cell, __ATOMIC_RELAXED);
+
+	if (TIDE_PEAK_EPOCH(value) < node->unread_epoch || TIDE_PEAK_EPOCH(value) > last_epoch)
+		return 0;
+	*blind |= TIDE_PEAK_PAGES(value) == TIDE_PEAK_BLIND;
+	return measure_bytes(TIDE_PEAK_PAGES(value));
+}
+
+/* The peak since the node's last sample, up to the end of @last_epoch and the moment @now. */
+static struct peak unread_peak(const struct node *node, uint32_t last_epoch,
+			       const struct metrics *now)
+{
+	struct peak peak = peak_of_moment(now);
+
+	peak_raise(&peak, &node->period);
+	for (size_t i = 0; i < ARRAY_SIZE(node->shared->peaks); i++) {
+		const struct tide_peaks *cells = &node->shared->peaks[i];
+		struct peak seen = {};
+
+		seen.working_set_bytes =
+			read_cell(node, &cells->working_set, last_epoch, &seen.blind);
+		seen.anon_shmem_bytes =
+			read_cell(node, &cells->anon_shmem, last_epoch, &seen.blind);
+		peak_raise(&peak, &seen);
+	}
+	return peak;
+}
+
+static void set_peaks(const struct peak *peak, struct metrics *metrics)
+{
+	metrics_unset(metrics, METRIC_WORKING_SET_PEAK);
+	metrics_unset(metrics, METRIC_ANON_SHMEM_PEAK);
+	if (peak->blind || !metrics_has(metrics, METRIC_WORKING_SET))
+		return;
+	metrics_set(metrics, METRIC_WORKING_SET_PEAK, peak->working_set_bytes);
+	metrics_set(metrics, METRIC_ANON_SHMEM_PEAK, peak->anon_shmem_bytes);
+}
+
+void measure_period(const struct table *table, struct node *node, struct sample *sample)
+{
+	uint32_t last_epoch = table->probes.state->epoch - !node->dying;
+	struct cpu_reading cpu = measure_cpu(table, node);
+	struct peak peak;
+
+	*sample = (struct sample){
+		.time_us = clock_wall_at(cpu.time_us),
+		.partial = node->dying || (!node->sampled && !node->row.preexisting),
+		.final = node->dying,
+	};
+	cpu_meter_advance(&node->meter, &cpu, &sample->metrics);
+	measure_memory(node, &node->shared->memory, &sample->metrics);
+
+	peak = unread_peak(node, last_epoch, &sample->metrics);
+	peak.blind |= node->shared->memory.precision == TIDE_FLUSHED;
+	set_peaks(&peak, &sample->metrics);
+	peak_raise(&node->life, &peak);
+	/* The value that ends one period begins the next. */
+	node->period = peak_of_moment(&sample->metrics);
+	node->unread_epoch = last_epoch + 1;
+	node->sampled = true;
+}
+
+void measure_moment(struct node *node, const struct metrics *metrics)
+{
+	struct peak moment = peak_of_moment(metrics);
+
+	peak_raise(&node->period, &moment);
+}
+
+void measure_life(const struct table *table, const struct node *node, struct metrics *metrics)
+{
+	struct peak peak = unread_peak(node, table->probes.state->epoch, metrics);
+
+	peak_raise(&peak, &node->life);
+	set_peaks(&peak, metrics);
+}

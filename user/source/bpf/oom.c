@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "source/bpf/oom.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "source/bpf/measure.h"
+#include "source/cgfiles.h"
+
+#define FRESH_ENOUGH_BYTES (2 * 1024 * 1024ULL)
+
+/*
+ * The kernel flushes its statistics for the OOM report in its log, but only for so many reports a
+ * second. Failing that, tmpfs files outlive the victim, and its own shared pages are known.
+ */
+static bool find_shmem(const struct table *table, const struct node *node,
+		       const struct tide_breakdown *parts, uint64_t victim_shmem, uint64_t *shmem)
+{
+	uint64_t live = measure_bytes(parts->memory.anon_shmem);
+	uint64_t flushed = measure_bytes(parts->flushed_anon_shmem);
+	struct memory_stat stat;
+
+	if (table->shmem_trusted &&
+	    MAX(live, flushed) - MIN(live, flushed) <= MAX(live / 20, FRESH_ENOUGH_BYTES))
+		*shmem = measure_bytes(parts->flushed_shmem);
+	else if (cgfiles_read_memory_stat(table->config.layout, node->row.path, &stat) &&
+		 !node->shared->died)
+		*shmem = MAX(stat.shmem, measure_bytes(victim_shmem));
+	else
+		return false;
+	*shmem = MIN(*shmem, live);
+	return true;
+}
+
+/* The four parts sum to the usage: the kernel's is whatever is on no LRU list. */
+static void add_breakdown(const struct table *table, const struct node *node,
+			  const struct tide_breakdown *parts, uint64_t victim_shmem,
+			  struct metrics *metrics)
+{
+	const struct tide_memory *memory = &parts->memory;
+	uint64_t shmem;
+
+	measure_memory(node, memory, metrics);
+	if (!metrics_has(metrics, METRIC_MEMORY_USAGE))
+		return;
+	if (find_shmem(table, node, parts, victim_shmem, &shmem)) {
+		metrics_set(metrics, METRIC_ANON, measure_bytes(memory->anon_shmem) - shmem);
+		metrics_set(metrics, METRIC_SHMEM, shmem);
+	}
+	metrics_set(metrics, METRIC_FILE, measure_bytes(parts->file));
+	metrics_set(
+		metrics, METRIC_KERNEL,
+		measure_bytes(subtract_or_zero(memory->usage, memory->anon_shmem + parts->file)));
+}
+
+static int by_falling_rss(const void *left, const void *right)
+{
+	const struct process *a = left;
+	const struct process *b = right;
+
+	return (a->rss_bytes < b->rss_bytes) - (a->rss_bytes > b->rss_bytes);
+}
+
+static void add_largest(const struct tide_oom *record, struct oom_kill *kill)
+{
+	for (size_t i = 0; i < MIN(TIDE_LARGEST, LARGEST_MAX); i++) {
+		if (record->largest[i].rss)
+			kill->largest[kill->largest_count++] = measure_process(&record->largest[i]);
+	}
+	qsort(kill->largest, kill->largest_count, sizeof(kill->largest[0]), by_falling_rss);
+}
+
+static void add_cause(const struct table *table, const struct node *node,
+		      const struct tide_oom *record, struct oom_kill *kill)
+{
+	const struct node *limit = table_find(table, &record->limit_row);
+
+	if (!record->limit_hit)
+		return;
+	/* The limit may be above all that the agent can see. */
+	kill->limit_cgroup = limit ? limit->row.path : "/..";
+	/* It may also be younger than the last refresh. */
+	metrics_tighten(&kill->sample.metrics, METRIC_MEMORY_LIMIT,
+			measure_bytes(record->limit_memory.memory.limit));
+	if (!limit || limit == node)
+		return;
+	add_breakdown(table, limit, &record->limit_memory, record->victim_shmem,
+		      &kill->limit_memory);
+	metrics_unset(&kill->limit_memory, METRIC_CPU_LIMIT);
+	metrics_unset(&kill->limit_memory, METRIC_CPU_THROTTLED);
+}
+
+void oom_report(struct table *table, struct node *node, const struct tide_oom *record)
+{
+	struct oom_kill kill = {
+		.sample = { .time_us = clock_wall_at(record->time / NS_PER_US), .partial = true },
+		.victim = measure_process(&record->victim),
+	};
+	struct cpu_meter meter = node->meter; /* a copy, since the period goes on */
+	struct cpu_reading cpu;
+
+	table_settle(table, node);
+	cpu = measure_cpu(table, node);
+	cpu_meter_advance(&meter, &cpu, &kill.sample.metrics);
+	table_refresh_lineage(table, node);
+	add_breakdown(table, node, &record->memory, record->victim_shmem, &kill.sample.metrics);
+
+	/* The victim may have grown since the last look, and this is exact. */
+	measure_moment(node, &kill.sample.metrics);
+	measure_life(table, node, &kill.sample.metrics);
+	add_cause(table, node, record, &kill);
+	add_largest(record, &kill);
+	table->config.observer->oom_kill(table->config.observer, &node->row, &kill);
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The BPF programs: loading them, running those that user space runs, and the memory they share. */
+#pragma once
+
+#include "source/source.h"
+#include "tide.h"
+
+enum ring {
+	RING_CHANGES,
+	RING_PROGRAMS,
+	RING_OOM_KILLS,
+	RING_EXITS,
+	RING_COUNT,
+};
+
+struct probes {
+	struct tide_state *state;
+	struct tide_row *rows;
+	uint32_t capacity;
+
+	struct skeleton *skeleton;
+	struct tide_cpu *cpus;
+	uint32_t cpu_count;
+};
+
+/* Loads and attaches. On failure @error gives the cause and the fix. Close @probes in any case. */
+int probes_open(struct probes *probes, const struct source_config *config, struct error *error);
+
+/* Nothing is pinned, so the kernel does the same for a process that is killed. */
+void probes_close(struct probes *probes);
+
+int probes_ring_fd(const struct probes *probes, enum ring ring);
+
+/* Gives the cgroup open as @fd a row. An enum tide_adoption, or a negative errno. */
+int probes_adopt(const struct probes *probes, int fd, bool is_top);
+
+/* Moves all CPU time so far to the rows. Idle CPUs are left in peace, unless @all is set. */
+int probes_settle(const struct probes *probes, bool all);
+
+/* Refreshes @count rows, at most TIDE_REFRESH_CHUNK. */
+int probes_refresh(const struct probes *probes, uint32_t first_slot, uint32_t count);
+
+int probes_check_stats(const struct probes *probes, uint32_t slot, struct tide_stat_check *check);
+
+/* Ending a row takes these two, with a settle between them. */
+void probes_unlist(const struct probes *probes, uint64_t id);
+void probes_free_slot(const struct probes *probes, uint32_t slot);
+
+/* Zero, or -ENOENT if the sum has been deleted. */
+int probes_read_exit(const struct probes *probes, const struct tide_exit_key *key,
+		     struct tide_exit_sum *sum);
+void probes_delete_exit(const struct probes *probes, const struct tide_exit_key *key);
+
+/* Times that the kernel skipped a program because it was running already. */
+uint64_t probes_missed_runs(const struct probes *probes);

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "source/bpf/table.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "source/layout.h"
+
+#define SETTLE_TRIES 3
+
+int table_open(struct table *table, const struct source_config *config, struct error *error)
+{
+	*table = (struct table){ .config = *config };
+	table->nodes = calloc(config->max_cgroups, sizeof(struct node *));
+	if (!table->nodes)
+		return error_no_memory(error);
+	return probes_open(&table->probes, config, error);
+}
+
+static void node_free(struct node *node)
+{
+	if (!node)
+		return;
+	row_release(&node->row);
+	free(node->name);
+	free(node);
+}
+
+void table_close(struct table *table)
+{
+	for (uint32_t slot = 0; slot < table->slot_end; slot++)
+		node_free(table->nodes[slot]);
+	free(table->nodes);
+	probes_close(&table->probes);
+}
+
+static struct node *node_at(const struct table *table, uint32_t slot)
+{
+	return slot < table->slot_end ? table->nodes[slot] : NULL;
+}
+
+struct node *table_find(const struct table *table, const struct tide_ref *ref)
+{
+	struct node *node = node_at(table, ref->slot);
+
+	return node && node->row.id == ref->id ? node : NULL;
+}
+
+/* Has the observer identify and select the row, and tells BPF whether to watch it. */
+static void table_review(struct table *table, struct node *node)
+{
+	struct row *row = &node->row;
+
+	table->config.observer->review(table->config.observer, row);
+	node->shared->muted = row->selection != SELECT_ALWAYS && !row->unnamed;
+}
+
+void table_catch_up(struct table *table, struct node *node)
+{
+	node->row.populated = node->shared->populated;
+	if (node->row.unnamed)
+		table_review(table, node);
+}
+
+int table_refresh(const struct table *table)
+{
+	int result = 0;
+
+	for (uint32_t slot = 0; !result && slot < table->slot_end; slot += TIDE_REFRESH_CHUNK)
+		result = probes_refresh(&table->probes, slot,
+					MIN(table->slot_end - slot, TIDE_REFRESH_CHUNK));
+	return result;
+}
+
+void table_refresh_lineage(const struct table *table, const struct node *node)
+{
+	for (; node && node->row.kind != KIND_HOST; node = node_parent(node))
+		probes_refresh(&table->probes, table_slot(table, node), 1);
+}
+
+static int place(const struct table *table, struct node *node, struct node *parent,
+		 const char *name)
+{
+	const struct cgroup_layout *layout = table->config.layout;
+
+	if (text_replace(&node->name, name))
+		return -ENOMEM;
+	if (parent)
+		return row_place(&node->row, &parent->row, node->name);
+	if (layout->top_is_host)
+		node->row.kind = KIND_HOST;
+	return text_replace(&node->row.path, layout->rows.top);
+}
+
+static void add(struct table *table, const struct tide_change *change)
+{
+	struct tide_row *shared = &table->probes.rows[change->row.slot];
+	struct node *parent = node_at(table, shared->parent);
+	struct node *node = calloc(1, sizeof(*node));
+
+	if (!node || (!parent && table->top) || place(table, node, parent, change->name)) {
+		node_free(node);
+		table->unplaced++;
+		return;
+	}
+	node->row.id = change->row.id;
+	node->row.preexisting = change->type == TIDE_FOUND;
+	node->shared = shared;
+	node->metered = !node->row.preexisting;
+	cpu_meter_start(&node->meter, &(struct cpu_reading){ .time_us = shared->born / NS_PER_US,
+							     .lag_us = clock_tick_us(),
+							     .known = true });
+	if (parent)
+		DL_APPEND(parent->children, node);
+	else
+		table->top = node;
+	table->nodes[change->row.slot] = node;
+	table->slot_end = MAX(table->slot_end, change->row.slot + 1);
+	table->count++;
+	table_review(table, node);
+}
+
+static void rename_subtree(struct table *table, struct node *node, const char *name)
+{
+	struct node *child;
+
+	place(table, node, node_parent(node), name);
+	table_review(table, node);
+	DL_FOREACH(node->children, child)
+		rename_subtree(table, child, child->name);
+}
+
+bool table_notice_death(struct table *table, struct node *node)
+{
+	struct node *child;
+
+	if (node->dying || !__atomic_load_n(&node->shared->died, __ATOMIC_ACQUIRE))
+		return node->dying;
+	/* The children died first, even if the news of it was lost. */
+	DL_FOREACH(node->children, child)
+		table_notice_death(table, child);
+	node->dying = true;
+	DL_APPEND2(table->dying, node, dying_prev, dying_next);
+	return true;
+}
+
+void table_apply(struct table *table, const struct tide_change *change)
+{
+	struct node *node = table_find(table, &change->row);
+
+	if (change->type == TIDE_CREATED || change->type == TIDE_FOUND)
+		add(table, change);
+	else if (node && change->type == TIDE_RENAMED)
+		rename_subtree(table, node, change->name);
+	else if (node)
+		table_notice_death(table, node);
+}
+
+static void tally_add(struct tally *sum, const struct tally *more)
+{
+	sum->cpu.runtime += more->cpu.runtime;
+	sum->cpu.user += more->cpu.user;
+	sum->cpu.system += more->cpu.system;
+	sum->oom_kills += more->oom_kills;
+}
+
+void node_add_up(struct node *node)
+{
+	struct node *child;
+
+	node->total = (struct tally){ node->shared->cpu, node->shared->oom_kills };
+	tally_add(&node->total, &node->reaped);
+	DL_FOREACH(node->children, child) {
+		node_add_up(child);
+		tally_add(&node->total, &child->total);
+	}
+}
+
+int table_settle(struct table *table, struct node *node)
+{
+	uint64_t tick_us = clock_tick_us();
+
+	/*
+	 * A slow round means that we were preempted, or that a virtual CPU was off the host and is
+	 * behind with its ticks. Either blurs the moment that the totals belong to.
+	 */
+	for (int try = 0; try < SETTLE_TRIES; try++) {
+		uint64_t start_us = clock_monotonic_us();
+		int result = probes_settle(&table->probes, false);
+		bool quick = clock_monotonic_us() - start_us <= tick_us / 4;
+
+		if (result)
+			return result;
+		if (!quick && try + 1 < SETTLE_TRIES)
+			continue;
+		if (node)
+			node_add_up(node);
+		table->settled_us = clock_monotonic_us();
+		table->lag_us = tick_us + table->settled_us - start_us;
+		break;
+	}
+	return 0;
+}
+
+void table_remove(struct table *table, struct node *node)
+{
+	struct node *parent = node_parent(node);
+	uint32_t slot = table_slot(table, node);
+
+	tally_add(&parent->reaped, &node->total);
+	DL_DELETE(parent->children, node);
+	DL_DELETE2(table->dying, node, dying_prev, dying_next);
+	table->nodes[slot] = NULL;
+	table->count--;
+	while (!table->nodes[table->slot_end - 1])
+		table->slot_end--;
+	probes_free_slot(&table->probes, slot);
+	node_free(node);
+}

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* User space's side of the table of rows: the tree of cgroups, with names and totals. */
+#pragma once
+
+#include "model/meter.h"
+#include "source/bpf/probes.h"
+
+/* Sums over a subtree. */
+struct tally {
+	struct tide_times cpu;
+	uint64_t oom_kills;
+};
+
+struct peak {
+	bool blind; /* nothing watched for part of the span */
+	uint64_t working_set_bytes;
+	uint64_t anon_shmem_bytes;
+};
+
+struct node {
+	struct row row;
+	struct tide_row *shared;
+	char *name;
+	struct node *children;
+	struct node *prev, *next; /* siblings */
+
+	struct tally reaped;	  /* of children that are gone */
+	struct tally total;	  /* as of the last table_settle() */
+	struct tide_times offset; /* what the kernel had counted before we did */
+	struct cpu_meter meter;
+	bool metered; /* the baseline is taken */
+	bool sampled;
+
+	uint32_t unread_epoch; /* peaks from this epoch on are yet to be taken */
+	struct peak period;
+	struct peak life;
+
+	bool dying; /* on the list of rows to reap */
+	bool unlisted;
+	unsigned int pins; /* exits that are yet to be reported in it */
+	struct node *dying_prev, *dying_next;
+};
+
+struct table {
+	struct probes probes;
+	struct source_config config;
+	struct node **nodes; /* by slot */
+	uint32_t slot_end;   /* past the highest slot in use */
+	uint32_t count;
+	struct node *top;
+	struct node *dying;  /* oldest first */
+	uint64_t unplaced;   /* cgroups that user space could not take */
+	bool shmem_trusted;  /* BPF's idea of where the kernel counts it has been checked */
+	uint64_t settled_us; /* when the totals were last taken */
+	uint64_t lag_us;     /* how much older than that they may be */
+};
+
+/* Close @table in any case. */
+int table_open(struct table *table, const struct source_config *config, struct error *error);
+void table_close(struct table *table);
+
+/* NULL if the row is gone, or its record is still on the ring. */
+struct node *table_find(const struct table *table, const struct tide_ref *ref);
+
+/* Applies a record from the ring of changes. */
+void table_apply(struct table *table, const struct tide_change *change);
+
+/* Puts @node on the list to reap if its cgroup has been removed. Returns whether it has been. */
+bool table_notice_death(struct table *table, struct node *node);
+
+/* Call before reporting on @node: it may have been populated, or named, since the last time. */
+void table_catch_up(struct table *table, struct node *node);
+
+/* Has BPF bring the memory figures and limits of all rows up to date. */
+int table_refresh(const struct table *table);
+
+/* The same for @node and its ancestors, between polls: their limits may be newer than the last. */
+void table_refresh_lineage(const struct table *table, const struct node *node);
+
+/* Settles the CPUs, and brings the totals of @node and below up to date, if there is one. */
+int table_settle(struct table *table, struct node *node);
+
+/* Only the second half of that. */
+void node_add_up(struct node *node);
+
+/* Hands the totals of a childless row to its parent, and frees it and its slot. */
+void table_remove(struct table *table, struct node *node);
+
+static inline struct node *node_parent(const struct node *node)
+{
+	return node->row.parent ? container_of(node->row.parent, struct node, row) : NULL;
+}
+
+static inline uint32_t table_slot(const struct table *table, const struct node *node)
+{
+	return node->shared - table->probes.rows;
+}

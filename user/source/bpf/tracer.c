@@ -1,0 +1,345 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "source/bpf/tracer.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <stdlib.h>
+#include <sys/sysmacros.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "source/bpf/discover.h"
+#include "source/bpf/exits.h"
+#include "source/bpf/measure.h"
+#include "source/bpf/oom.h"
+#include "source/cgfiles.h"
+#include "source/procfs.h"
+
+/* A cgroup can be removed before its last task's last switch, so its row is kept this long. */
+#define GRACE_US (25 * US_PER_MS)
+
+struct tracer {
+	struct source source;
+	struct table table;
+	struct rings rings;
+	struct pending_exit *exits;
+	struct event *reaper;
+
+	uint64_t lost_exits;	   /* in user space */
+	uint64_t lost_at_start;	   /* cgroups that were there, and did not fit */
+	uint64_t lost_when_synced; /* BPF's count of lost cgroups, at the last discovery */
+	bool incomplete;	   /* that discovery left some without a row */
+};
+
+static struct tracer *tracer_of(struct source *source)
+{
+	return container_of(source, struct tracer, source);
+}
+
+static void schedule_reaping(struct tracer *tracer)
+{
+	struct timeval delay = clock_timeval(GRACE_US);
+
+	if ((tracer->table.dying || tracer->exits) && !evtimer_pending(tracer->reaper, NULL))
+		evtimer_add(tracer->reaper, &delay);
+}
+
+/* The rings are not in step, so a row's own record may still be waiting. */
+static struct node *find_node(struct tracer *tracer, const struct tide_ref *ref)
+{
+	if (ref->id && !table_find(&tracer->table, ref))
+		rings_drain(&tracer->rings, RING_CHANGES);
+	return table_find(&tracer->table, ref);
+}
+
+static void on_program(struct tracer *tracer, const struct tide_program *record)
+{
+	struct observer *observer = tracer->table.config.observer;
+	struct node *node = find_node(tracer, &record->row);
+	struct sighting seen = {
+		.pid = (pid_t)record->process.pid.local,
+		/* The kernel's own encoding has 20 bits for the minor number. */
+		.device = makedev(record->device >> 20, record->device & 0xfffff),
+		.inode = record->inode,
+		.rss_bytes = measure_bytes(record->process.rss),
+	};
+
+	text_copy(seen.comm, sizeof(seen.comm), record->process.comm);
+	text_copy(seen.exe, sizeof(seen.exe), record->exe);
+	if (node)
+		observer->program(observer, &node->row, &seen);
+}
+
+static void on_oom_kill(struct tracer *tracer, const struct tide_oom *record)
+{
+	struct node *node = find_node(tracer, &record->row);
+
+	if (!node)
+		return;
+	rings_drain(&tracer->rings, RING_PROGRAMS);
+	table_catch_up(&tracer->table, node);
+	oom_report(&tracer->table, node, record);
+}
+
+static void on_process_exit(struct tracer *tracer, const struct tide_exit *record)
+{
+	struct node *node = find_node(tracer, &record->row);
+
+	if (node && !exits_add(&tracer->exits, node, record))
+		return;
+	probes_delete_exit(&tracer->table.probes, &record->key);
+	/* A process outside the mount that the agent sees has no row, and is no loss. */
+	tracer->lost_exits += record->row.id != 0;
+}
+
+static void on_record(void *context, enum ring ring, const void *record)
+{
+	struct tracer *tracer = context;
+
+	if (ring == RING_CHANGES)
+		table_apply(&tracer->table, record);
+	else if (ring == RING_PROGRAMS)
+		on_program(tracer, record);
+	else if (ring == RING_OOM_KILLS)
+		on_oom_kill(tracer, record);
+	else
+		on_process_exit(tracer, record);
+	schedule_reaping(tracer);
+}
+
+static void drain_all(struct tracer *tracer)
+{
+	for (enum ring ring = 0; ring < RING_COUNT; ring++)
+		rings_drain(&tracer->rings, ring);
+}
+
+static void report_death(struct table *table, struct node *node)
+{
+	struct observer *observer = table->config.observer;
+	const struct tide_row *shared = node->shared;
+	struct sample sample;
+	struct sample life;
+
+	table_catch_up(table, node);
+	table_refresh_lineage(table, node_parent(node));
+	node_add_up(node);
+	measure_period(table, node, &sample);
+	life = sample;
+	observer->sample(observer, &node->row, &sample);
+
+	measure_life(table, node, &life.metrics);
+	if (!node->row.preexisting)
+		metrics_set(&life.metrics, METRIC_DURATION,
+			    (shared->died - shared->born) / NS_PER_US);
+	if (shared->memory.limit)
+		metrics_set(&life.metrics, METRIC_USAGE_PEAK,
+			    measure_bytes(shared->memory.watermark));
+	metrics_set(&life.metrics, METRIC_OOM_KILLS, node->total.oom_kills);
+	observer->cgroup_exit(observer, &node->row, &life);
+}
+
+/*
+ * Ends the rows whose grace is over, or with @all every dead one. Once a row is unlisted and the
+ * CPUs are settled, nothing in the kernel refers to it; once the rings are drained, nothing here.
+ */
+static void reap(struct tracer *tracer, bool all)
+{
+	uint64_t now_us = clock_monotonic_us();
+	struct table *table = &tracer->table;
+	bool any = false;
+	struct node *node;
+	struct node *next;
+
+	DL_FOREACH2(table->dying, node, dying_next)
+	{
+		if (!node->unlisted &&
+		    (all || now_us >= node->shared->died / NS_PER_US + GRACE_US)) {
+			probes_unlist(&table->probes, node->row.id);
+			node->unlisted = true;
+		}
+		any |= node->unlisted;
+	}
+	if (any)
+		table_settle(table, NULL);
+	drain_all(tracer);
+	exits_collect(&tracer->exits, table, all);
+
+	DL_FOREACH_SAFE2(table->dying, node, next, dying_next)
+	{
+		if (!node->unlisted || node->children || node->pins || node == table->top)
+			continue;
+		report_death(table, node);
+		table_remove(table, node);
+	}
+	schedule_reaping(tracer);
+}
+
+static void on_reaper(evutil_socket_t fd, short what, void *tracer)
+{
+	reap(tracer, false);
+}
+
+static void sample_subtree(struct table *table, struct node *node, const struct memory_stat *host)
+{
+	struct observer *observer = table->config.observer;
+	struct sample sample;
+	struct node *child;
+
+	if (table_notice_death(table, node))
+		return;
+	table_catch_up(table, node);
+	measure_period(table, node, &sample);
+	if (node->row.kind == KIND_HOST && host)
+		cgfiles_set_host_memory(host, &sample.metrics);
+	observer->sample(observer, &node->row, &sample);
+	DL_FOREACH(node->children, child)
+		sample_subtree(table, child, NULL);
+}
+
+/* Finds the cgroups that got no row, as soon as there is room for any. */
+static int resynchronise(struct tracer *tracer, struct error *error)
+{
+	struct table *table = &tracer->table;
+	uint64_t lost = table->probes.state->lost.cgroups;
+	int without_room;
+
+	if ((lost == tracer->lost_when_synced && !tracer->incomplete) ||
+	    table->count >= table->probes.capacity)
+		return 0;
+	without_room = discover_cgroups(table, &tracer->rings, error);
+	tracer->lost_when_synced = lost;
+	tracer->incomplete = without_room > 0;
+	return MIN(without_room, 0);
+}
+
+static void count_losses(struct tracer *tracer)
+{
+	const struct tide_losses *lost = &tracer->table.probes.state->lost;
+	uint64_t *count = tracer->source.losses.count;
+
+	count[LOSS_CGROUPS] = lost->cgroups + tracer->lost_at_start + tracer->table.unplaced;
+	count[LOSS_OOM_KILLS] = lost->oom_kills;
+	count[LOSS_PROCESS_EXITS] = lost->exits + tracer->lost_exits;
+	count[LOSS_PROGRAMS] = lost->programs;
+	count[LOSS_RUNS] = probes_missed_runs(&tracer->table.probes);
+}
+
+static int tracer_poll(struct source *source, struct error *error)
+{
+	struct tracer *tracer = tracer_of(source);
+	struct table *table = &tracer->table;
+	struct memory_stat host;
+	bool host_known;
+	int result;
+
+	__atomic_add_fetch(&table->probes.state->epoch, 1, __ATOMIC_SEQ_CST);
+	drain_all(tracer);
+	result = table_settle(table, table->top);
+	/* This read also flushes the statistics, which the largest subtrees depend on. */
+	host_known = cgfiles_read_memory_stat(table->config.layout, table->top->row.path, &host);
+	if (!result)
+		result = table_refresh(table);
+	if (result)
+		return error_errno(error, result, "cannot run a BPF program");
+
+	sample_subtree(table, table->top, host_known ? &host : NULL);
+	schedule_reaping(tracer);
+	result = resynchronise(tracer, error);
+	count_losses(tracer);
+	return result;
+}
+
+static void tracer_complete(struct source *source, struct row *row, struct metrics *metrics)
+{
+	const struct cgroup_layout *layout = tracer_of(source)->table.config.layout;
+
+	/* BPF reads the CPU controller only where it shares the rows' hierarchy. */
+	if (layout->rows.v1 || layout->cpu.v1)
+		cgfiles_read_bandwidth(layout, row, metrics);
+	cgfiles_read_cpu_wait(layout, row, metrics);
+}
+
+static void tracer_census(struct source *source, struct row *row)
+{
+	const struct source_config *config = &tracer_of(source)->table.config;
+
+	/* A dead cgroup's path may be another's by now. */
+	if (!container_of(row, struct node, row)->shared->died)
+		procfs_census(config->layout, config->observer, row);
+}
+
+static void tracer_flush(struct source *source)
+{
+	struct tracer *tracer = tracer_of(source);
+	struct table *table = &tracer->table;
+
+	drain_all(tracer);
+	for (uint32_t slot = 0; slot < table->slot_end; slot++) {
+		if (table->nodes[slot])
+			table_notice_death(table, table->nodes[slot]);
+	}
+	if (table->dying || tracer->exits)
+		usleep(GRACE_US);
+	reap(tracer, true);
+	count_losses(tracer);
+}
+
+static void tracer_close(struct source *source)
+{
+	struct tracer *tracer = tracer_of(source);
+
+	if (tracer->reaper)
+		event_free(tracer->reaper);
+	exits_free(&tracer->exits);
+	rings_close(&tracer->rings);
+	table_close(&tracer->table);
+	free(tracer);
+}
+
+static const struct source_ops tracer_ops = {
+	.poll = tracer_poll,
+	.complete = tracer_complete,
+	.census = tracer_census,
+	.flush = tracer_flush,
+	.close = tracer_close,
+};
+
+static int start(struct tracer *tracer, const struct source_config *config, struct error *error)
+{
+	int result = table_open(&tracer->table, config, error);
+
+	if (result)
+		return result;
+	tracer->reaper = evtimer_new(config->loop, on_reaper, tracer);
+	if (!tracer->reaper)
+		return error_no_memory(error);
+	result = rings_open(&tracer->rings, &tracer->table.probes, config->loop, error);
+	if (result)
+		return result;
+	/* The hooks are attached by now, so no cgroup can slip between them and this walk. */
+	result = discover_cgroups(&tracer->table, &tracer->rings, error);
+	if (result < 0)
+		return result;
+	tracer->lost_at_start = result;
+	tracer->incomplete = result > 0;
+	return discover_check_layout(&tracer->table, error);
+}
+
+int tracer_open(const struct source_config *config, struct source **source, struct error *error)
+{
+	struct tracer *tracer = calloc(1, sizeof(*tracer));
+	int result;
+
+	if (!tracer)
+		return error_no_memory(error);
+	tracer->source = (struct source){ .ops = &tracer_ops, .name = "bpf" };
+	tracer->rings = (struct rings){ .handle = on_record, .context = tracer };
+	result = start(tracer, config, error);
+	if (result) {
+		tracer_close(&tracer->source);
+		return result;
+	}
+	*source = &tracer->source;
+	return 0;
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "source/cgfiles.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+static bool add_field(const char *text, bool v1, const char *key, uint64_t *sum)
+{
+	char total[32];
+	uint64_t value;
+
+	snprintf(total, sizeof(total), "total_%s", key);
+	if (!file_field(text, v1 ? total : key, &value))
+		return false;
+	*sum += value;
+	return true;
+}
+
+bool cgfiles_parse_memory_stat(const char *text, bool v1, struct memory_stat *stat)
+{
+	*stat = (struct memory_stat){};
+	return add_field(text, v1, v1 ? "rss" : "anon", &stat->anon) &&
+	       add_field(text, v1, v1 ? "cache" : "file", &stat->file) &&
+	       add_field(text, v1, "shmem", &stat->shmem) &&
+	       add_field(text, v1, "inactive_file", &stat->inactive_file) &&
+	       add_field(text, v1, "inactive_anon", &stat->anon_shmem) &&
+	       add_field(text, v1, "active_anon", &stat->anon_shmem) &&
+	       add_field(text, v1, "unevictable", &stat->anon_shmem);
+}
+
+bool cgfiles_read_memory_stat(const struct cgroup_layout *layout, const char *path,
+			      struct memory_stat *stat)
+{
+	char text[CGFILES_STAT_SIZE];
+
+	return !hierarchy_read(&layout->rows, path, "memory.stat", text, sizeof(text)) &&
+	       cgfiles_parse_memory_stat(text, layout->rows.v1, stat);
+}
+
+void cgfiles_set_host_memory(const struct memory_stat *stat, struct metrics *metrics)
+{
+	metrics_set_memory(metrics, stat->anon + stat->file, stat->inactive_file, stat->anon_shmem);
+}
+
+bool cgfiles_is_memory_limit(uint64_t bytes)
+{
+	/* "None" is the largest signed number, rounded down to a page. */
+	return bytes < BIT(62);
+}
+
+bool cgfiles_parse_cpu_stat(const char *text, struct cpu_reading *reading)
+{
+	reading->known = file_field(text, "usage_usec", &reading->usage_us) &&
+			 file_field(text, "user_usec", &reading->user) &&
+			 file_field(text, "system_usec", &reading->system);
+	return reading->known;
+}
+
+static bool read_number(const struct hierarchy *hierarchy, const char *path, const char *file,
+			uint64_t *value)
+{
+	char text[64];
+
+	return !hierarchy_read(hierarchy, path, file, text, sizeof(text)) &&
+	       file_number(text, value);
+}
+
+static bool read_quota(const struct hierarchy *cpu, const char *path, uint64_t *quota,
+		       uint64_t *period)
+{
+	char text[64];
+
+	if (cpu->v1)
+		return read_number(cpu, path, "cpu.cfs_quota_us", quota) &&
+		       read_number(cpu, path, "cpu.cfs_period_us", period);
+	return !hierarchy_read(cpu, path, "cpu.max", text, sizeof(text)) &&
+	       file_number(text, quota) && file_number(strchrnul(text, ' '), period);
+}
+
+void cgfiles_read_bandwidth(const struct cgroup_layout *layout, const struct row *row,
+			    struct metrics *metrics)
+{
+	const struct hierarchy *cpu = &layout->cpu;
+	char text[CGFILES_SMALL_SIZE];
+	uint64_t period;
+	uint64_t value;
+
+	if (row->kind != KIND_HOST &&
+	    !hierarchy_read(cpu, row->path, "cpu.stat", text, sizeof(text)) &&
+	    file_field(text, cpu->v1 ? "throttled_time" : "throttled_usec", &value))
+		metrics_set(metrics, METRIC_CPU_THROTTLED, cpu->v1 ? value / NS_PER_US : value);
+
+	for (; row && row->kind != KIND_HOST; row = row->parent) {
+		if (read_quota(cpu, row->path, &value, &period) && period)
+			metrics_tighten(metrics, METRIC_CPU_LIMIT,
+					value * MICROCORES_PER_CORE / period);
+	}
+}
+
+void cgfiles_read_cpu_wait(const struct cgroup_layout *layout, const struct row *row,
+			   struct metrics *metrics)
+{
+	char text[CGFILES_SMALL_SIZE];
+	const char *total;
+	uint64_t value;
+
+	if (hierarchy_read(&layout->unified, row->path, "cpu.pressure", text, sizeof(text)) &&
+	    row->kind == KIND_HOST)
+		file_read(-1, "/proc/pressure/cpu", text, sizeof(text));
+	/* The "some" line comes first. */
+	total = strstr(text, "total=");
+	if (total && file_number(total + strlen("total="), &value))
+		metrics_set(metrics, METRIC_CPU_WAIT, value);
+}
+
+bool cgfiles_is_populated(const struct cgroup_layout *layout, const char *path)
+{
+	char text[8];
+
+	/* v2 refuses to list the processes of a threaded cgroup. */
+	hierarchy_read(&layout->rows, path, layout->rows.v1 ? "cgroup.procs" : "cgroup.threads",
+		       text, sizeof(text));
+	return text[0] != '\0';
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The kernel's cgroup files, in their v1 and v2 forms. */
+#pragma once
+
+#include "model/meter.h"
+#include "model/row.h"
+#include "source/layout.h"
+
+/* Enough for any memory.stat, and for any other file read here. */
+#define CGFILES_STAT_SIZE 8192
+#define CGFILES_SMALL_SIZE 1024
+
+/* In bytes, with descendants. */
+struct memory_stat {
+	uint64_t anon;
+	uint64_t file; /* includes shmem */
+	uint64_t shmem;
+	uint64_t inactive_file;
+	uint64_t anon_shmem;
+};
+
+bool cgfiles_parse_memory_stat(const char *text, bool v1, struct memory_stat *stat);
+
+/* Reading also flushes the statistics of the whole subtree. */
+bool cgfiles_read_memory_stat(const struct cgroup_layout *layout, const char *path,
+			      struct memory_stat *stat);
+
+/* The root keeps no usage, so the host's is its anonymous plus its file memory. */
+void cgfiles_set_host_memory(const struct memory_stat *stat, struct metrics *metrics);
+
+/* Whether @bytes is a limit, and not the kernel's way to say that there is none. */
+bool cgfiles_is_memory_limit(uint64_t bytes);
+
+/* Fills in the counters of @reading from v2's cpu.stat. */
+bool cgfiles_parse_cpu_stat(const char *text, struct cpu_reading *reading);
+
+/* Adds the tightest CPU limit of @row and its ancestors, and its own throttled time. */
+void cgfiles_read_bandwidth(const struct cgroup_layout *layout, const struct row *row,
+			    struct metrics *metrics);
+
+void cgfiles_read_cpu_wait(const struct cgroup_layout *layout, const struct row *row,
+			   struct metrics *metrics);
+
+/* Whether the cgroup holds a task itself. */
+bool cgfiles_is_populated(const struct cgroup_layout *layout, const char *path);

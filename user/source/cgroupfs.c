@@ -1,0 +1,386 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "source/cgroupfs.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "source/cgfiles.h"
+#include "source/procfs.h"
+#include "source/walk.h"
+
+/* Descriptors left for the rest of the agent. */
+#define DESCRIPTOR_RESERVE 256
+
+/* Read every period, so kept open: opening one costs several times as much as reading it. */
+enum kept_file {
+	FILE_CPU_USAGE,
+	FILE_CPU_SPLIT,
+	FILE_MEMORY_USAGE,
+	FILE_MEMORY_STAT,
+	FILE_MEMORY_LIMIT,
+	FILE_COUNT,
+};
+
+struct node {
+	struct row row;
+	int fds[FILE_COUNT];
+	struct cpu_meter meter;
+	struct cpu_reading cpu;
+	bool fresh;	  /* found in this period */
+	uint64_t seen_in; /* a poll's number, as is the next */
+	uint64_t limit_read_in;
+	uint64_t limit_bytes; /* the tightest, with its ancestors' */
+	UT_hash_handle hh;
+};
+
+struct poller {
+	struct source source;
+	struct source_config config;
+	struct node *nodes; /* by id; parents come before their children */
+	uint64_t poll;
+	uint64_t walked_us; /* when the previous walk began */
+	uint64_t spare_descriptors;
+	uint64_t unlisted;
+};
+
+static struct poller *poller_of(struct source *source)
+{
+	return container_of(source, struct poller, source);
+}
+
+static int open_file(const struct poller *poller, const struct node *node, enum kept_file file)
+{
+	static const char *const names[FILE_COUNT][2] = {
+		[FILE_CPU_USAGE] = { "cpu.stat", "cpuacct.usage" },
+		[FILE_CPU_SPLIT] = { "cpu.stat", "cpuacct.stat" },
+		[FILE_MEMORY_USAGE] = { "memory.current", "memory.usage_in_bytes" },
+		[FILE_MEMORY_STAT] = { "memory.stat", "memory.stat" },
+		[FILE_MEMORY_LIMIT] = { "memory.max", "memory.limit_in_bytes" },
+	};
+	const struct cgroup_layout *layout = poller->config.layout;
+	const struct hierarchy *hierarchy = &layout->rows;
+
+	if (hierarchy->v1 && file <= FILE_CPU_SPLIT)
+		hierarchy = &layout->cpuacct;
+	return hierarchy_open(hierarchy, node->row.path, names[file][hierarchy->v1]);
+}
+
+static void drop_file(struct poller *poller, struct node *node, enum kept_file file)
+{
+	poller->spare_descriptors += node->fds[file] >= 0;
+	close_fd(&node->fds[file]);
+}
+
+/* v2 adds and removes a controller's files at any time, so a failure is never remembered. */
+static bool read_file(struct poller *poller, struct node *node, enum kept_file file, char *text,
+		      size_t size)
+{
+	CLEANUP(close_fd) int fd = -1;
+
+	if (node->fds[file] >= 0 && !file_reread(node->fds[file], text, size))
+		return true;
+	drop_file(poller, node, file);
+	fd = open_file(poller, node, file);
+	if (fd < 0 || file_reread(fd, text, size))
+		return false;
+	if (poller->spare_descriptors) {
+		poller->spare_descriptors--;
+		node->fds[file] = fd;
+		fd = -1;
+	}
+	return true;
+}
+
+static bool read_number(struct poller *poller, struct node *node, enum kept_file file,
+			uint64_t *value)
+{
+	char text[64];
+
+	return read_file(poller, node, file, text, sizeof(text)) && file_number(text, value);
+}
+
+static void read_cpu(struct poller *poller, struct node *node)
+{
+	const struct cgroup_layout *layout = poller->config.layout;
+	struct cpu_reading *cpu = &node->cpu;
+	uint64_t start_us = clock_monotonic_us();
+	uint64_t before_us = cpu->usage_us;
+	char text[CGFILES_SMALL_SIZE];
+
+	cpu->known = read_file(poller, node, FILE_CPU_USAGE, text, sizeof(text));
+	cpu->time_us = clock_monotonic_us();
+	cpu->lag_us = clock_tick_us() + cpu->time_us - start_us;
+	if (!cpu->known)
+		return;
+	if (!layout->rows.v1 || !layout->cpuacct.v1) {
+		cgfiles_parse_cpu_stat(text, cpu);
+		return;
+	}
+	cpu->known = file_number(text, &cpu->usage_us);
+	cpu->usage_us /= NS_PER_US;
+	if (cpu->usage_us != before_us &&
+	    read_file(poller, node, FILE_CPU_SPLIT, text, sizeof(text))) {
+		file_field(text, "user", &cpu->user);
+		file_field(text, "system", &cpu->system);
+	}
+}
+
+static uint64_t read_limit(struct poller *poller, struct node *node)
+{
+	uint64_t own;
+
+	if (!node->row.parent && node->row.kind == KIND_HOST)
+		return UINT64_MAX;
+	if (node->limit_read_in == poller->poll)
+		return node->limit_bytes;
+	node->limit_read_in = poller->poll;
+	node->limit_bytes = UINT64_MAX;
+	if (node->row.parent)
+		node->limit_bytes =
+			read_limit(poller, container_of(node->row.parent, struct node, row));
+	if (read_number(poller, node, FILE_MEMORY_LIMIT, &own))
+		node->limit_bytes = MIN(node->limit_bytes, own);
+	return node->limit_bytes;
+}
+
+static void read_memory(struct poller *poller, struct node *node, struct metrics *metrics)
+{
+	uint64_t limit = read_limit(poller, node);
+	char text[CGFILES_STAT_SIZE];
+	struct memory_stat stat;
+	uint64_t before = 0;
+	uint64_t after;
+
+	if (cgfiles_is_memory_limit(limit))
+		metrics_set(metrics, METRIC_MEMORY_LIMIT, limit);
+	if (node->row.kind != KIND_HOST && !read_number(poller, node, FILE_MEMORY_USAGE, &before))
+		return;
+	if (!read_file(poller, node, FILE_MEMORY_STAT, text, sizeof(text)) ||
+	    !cgfiles_parse_memory_stat(text, poller->config.layout->rows.v1, &stat))
+		return;
+	/* With the usage from both sides, cache that comes or goes meanwhile is no working set. */
+	if (node->row.kind == KIND_HOST)
+		cgfiles_set_host_memory(&stat, metrics);
+	else if (read_number(poller, node, FILE_MEMORY_USAGE, &after))
+		metrics_set_memory(metrics, MIN(before, after), stat.inactive_file,
+				   stat.anon_shmem);
+}
+
+static void node_free(struct poller *poller, struct node *node)
+{
+	for (enum kept_file file = 0; file < FILE_COUNT; file++)
+		drop_file(poller, node, file);
+	row_release(&node->row);
+	free(node);
+}
+
+/* The top has no @parent. */
+static struct node *node_add(struct poller *poller, struct node *parent, const char *name,
+			     uint64_t id)
+{
+	struct node *node = calloc(1, sizeof(*node));
+
+	if (!node)
+		return NULL;
+	memset(node->fds, -1, sizeof(node->fds));
+	node->row.id = id;
+	node->row.preexisting = poller->poll == 1;
+	node->fresh = true;
+	if (parent)
+		row_place(&node->row, &parent->row, name);
+	else
+		node->row.path = strdup(name);
+	if (!parent && poller->config.layout->top_is_host)
+		node->row.kind = KIND_HOST;
+	if (node->row.path)
+		HASH_ADD(hh, poller->nodes, row.id, sizeof(id), node);
+	if (!HASH_ADDED(node)) {
+		node_free(poller, node);
+		return NULL;
+	}
+	poller->config.observer->review(poller->config.observer, &node->row);
+	return node;
+}
+
+/* v1 can rename a cgroup, or one above it. */
+static bool has_moved(const struct node *node, const struct node *parent, const char *name)
+{
+	const char *last = strrchr(node->row.path, '/');
+	size_t length = MAX(last - node->row.path, 1);
+
+	return strcmp(last + 1, name) != 0 || strlen(parent->row.path) != length ||
+	       strncmp(node->row.path, parent->row.path, length) != 0;
+}
+
+static void *visit(void *context, void *above, const struct walk_entry *entry)
+{
+	struct poller *poller = context;
+	struct node *parent = above;
+	struct node *node;
+
+	HASH_FIND(hh, poller->nodes, &entry->id, sizeof(entry->id), node);
+	if (!node && HASH_COUNT(poller->nodes) < poller->config.max_cgroups)
+		node = node_add(poller, parent, entry->name, entry->id);
+	if (!node) {
+		poller->unlisted++;
+		return NULL;
+	}
+	if (has_moved(node, parent, entry->name) &&
+	    !row_place(&node->row, &parent->row, entry->name))
+		node->row.unnamed = true;
+	node->seen_in = poller->poll;
+	return node;
+}
+
+/* Children go first. Their last figures went with their files, so the event has none. */
+static void remove_unseen(struct poller *poller)
+{
+	struct observer *observer = poller->config.observer;
+	struct sample life = { .time_us = clock_wall_us() };
+	struct node *node = ELMT_FROM_HH(poller->nodes->hh.tbl, poller->nodes->hh.tbl->tail);
+
+	for (struct node *previous; node->hh.prev; node = previous) {
+		previous = node->hh.prev;
+		if (node->seen_in == poller->poll)
+			continue;
+		observer->cgroup_exit(observer, &node->row, &life);
+		HASH_DEL(poller->nodes, node);
+		node_free(poller, node);
+	}
+}
+
+static void discover(struct poller *poller)
+{
+	uint64_t *lost = &poller->source.losses.count[LOSS_CGROUPS];
+	uint64_t unlisted_before = poller->unlisted;
+
+	poller->unlisted = 0;
+	walk_cgroups(poller->config.layout->rows.fd, visit, poller, poller->nodes);
+	*lost += subtract_or_zero(poller->unlisted, unlisted_before);
+	remove_unseen(poller);
+}
+
+static bool is_reported(struct poller *poller, struct node *node)
+{
+	struct row *row = &node->row;
+
+	if (row->unnamed)
+		poller->config.observer->review(poller->config.observer, row);
+	if (row->selection == SELECT_IF_POPULATED && !row->populated)
+		row->populated = cgfiles_is_populated(poller->config.layout, row->path);
+	return row_is_reported(row);
+}
+
+static void sample_node(struct poller *poller, struct node *node)
+{
+	struct sample sample = { .partial = node->fresh };
+
+	/* A new cgroup began at zero, some time after the previous walk. */
+	if (node->fresh)
+		cpu_meter_start(&node->meter, &(struct cpu_reading){ .time_us = poller->walked_us,
+								     .lag_us = clock_tick_us(),
+								     .known = true });
+	read_cpu(poller, node);
+	/* One that was passed over until now has no baseline. */
+	if (!node->meter.last.time_us) {
+		cpu_meter_start(&node->meter, &node->cpu);
+		return;
+	}
+	cpu_meter_advance(&node->meter, &node->cpu, &sample.metrics);
+	read_memory(poller, node, &sample.metrics);
+	sample.time_us = clock_wall_at(node->cpu.time_us);
+	if (node->cpu.known || metrics_has(&sample.metrics, METRIC_WORKING_SET))
+		poller->config.observer->sample(poller->config.observer, &node->row, &sample);
+}
+
+static int poller_poll(struct source *source, struct error *error)
+{
+	struct poller *poller = poller_of(source);
+	uint64_t start_us = clock_monotonic_us();
+	/* What did not fit before is not new now. */
+	bool all_listed = poller->poll > 1 && !poller->unlisted;
+
+	discover(poller);
+	for (struct node *node = poller->nodes; node; node = node->hh.next) {
+		node->fresh &= all_listed;
+		if (is_reported(poller, node))
+			sample_node(poller, node);
+		node->fresh = false;
+	}
+	poller->walked_us = start_us;
+	poller->poll++;
+	return 0;
+}
+
+static void poller_complete(struct source *source, struct row *row, struct metrics *metrics)
+{
+	const struct cgroup_layout *layout = poller_of(source)->config.layout;
+
+	cgfiles_read_bandwidth(layout, row, metrics);
+	cgfiles_read_cpu_wait(layout, row, metrics);
+}
+
+static void poller_census(struct source *source, struct row *row)
+{
+	const struct source_config *config = &poller_of(source)->config;
+
+	procfs_census(config->layout, config->observer, row);
+}
+
+static void poller_flush(struct source *source)
+{
+}
+
+static void poller_close(struct source *source)
+{
+	struct poller *poller = poller_of(source);
+	struct node *node = poller->nodes;
+
+	HASH_CLEAR(hh, poller->nodes);
+	for (struct node *next; node; node = next) {
+		next = node->hh.next;
+		node_free(poller, node);
+	}
+	free(poller);
+}
+
+static const struct source_ops poller_ops = {
+	.poll = poller_poll,
+	.complete = poller_complete,
+	.census = poller_census,
+	.flush = poller_flush,
+	.close = poller_close,
+};
+
+int cgroupfs_source_open(const struct source_config *config, struct source **source,
+			 struct error *error)
+{
+	const struct hierarchy *rows = &config->layout->rows;
+	struct rlimit descriptors;
+	struct poller *poller;
+	struct stat top;
+
+	if (fstat(rows->fd, &top) || getrlimit(RLIMIT_NOFILE, &descriptors))
+		return error_errno(error, -errno, "cannot examine %s", rows->path);
+	poller = calloc(1, sizeof(*poller));
+	if (!poller)
+		return error_no_memory(error);
+	poller->source = (struct source){ .ops = &poller_ops, .name = "cgroupfs" };
+	poller->config = *config;
+	poller->poll = 1;
+	poller->spare_descriptors = subtract_or_zero(descriptors.rlim_cur, DESCRIPTOR_RESERVE);
+	if (!node_add(poller, NULL, rows->top, top.st_ino)) {
+		free(poller);
+		return error_no_memory(error);
+	}
+	/* No row has a baseline yet, so this takes them and samples nothing. */
+	poller_poll(&poller->source, error);
+	*source = &poller->source;
+	return 0;
+}

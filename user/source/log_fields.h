@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The fields of a recorded event. Unknown fields are ignored, and null counts as left out. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "model/event.h"
+
+/* NULL or zero if the field is absent or of another type. */
+const char *log_field_text(const json_t *object, const char *key);
+uint64_t log_field_id(const json_t *object, const char *key);
+
+/* Zero, or -EBADMSG with the field at fault. */
+int log_fields_sample(const json_t *object, struct sample *sample, struct error *error);
+
+/* Both return zero or -ENOMEM. The first replaces the row's identity and keeps its state. */
+int log_fields_row(const json_t *object, struct row *row);
+int log_fields_labels(const json_t *object, struct labels *labels);

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "source/procfs.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "source/walk.h"
+
+/* Processes and directories that one census looks at. */
+#define CENSUS_MAX 512
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+	STAT_STATE = 3,
+	STAT_PPID = 4,
+	STAT_UTIME = 14,
+	STAT_STIME = 15,
+	STAT_THREADS = 20,
+	STAT_START = 22,
+	STAT_WCHAN = 35,
+	STAT_EXIT_CODE = 52,
+};
+
+struct proc_path {
+	char text[64];
+};
+
+static struct proc_path proc_path(pid_t pid, const char *file)
+{
+	struct proc_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/%d/%s", pid, file);
+	return path;
+}
+
+int procfs_read(pid_t pid, const char *file, char *buffer, size_t size)
+{
+	return file_read(AT_FDCWD, proc_path(pid, file).text, buffer, size);
+}
+
+bool procfs_parse_stat(const char *text, struct process_stat *stat)
+{
+	/* The name may hold anything, brackets and spaces included. */
+	const char *name = strchr(text, '(');
+	const char *end = strrchr(text, ')');
+	uint64_t field[STAT_EXIT_CODE + 1] = {};
+	const char *next;
+	int number;
+
+	if (!name || !end || end < name || end[1] != ' ')
+		return false;
+	next = end + 1;
+	for (number = STAT_STATE; number <= STAT_EXIT_CODE && next; number++) {
+		file_number(next, &field[number]);
+		next = strchr(next + 1, ' ');
+	}
+	if (number <= STAT_START)
+		return false;
+
+	*stat = (struct process_stat){
+		.ended = (end[2] == 'Z' || end[2] == 'X') && field[STAT_THREADS] <= 1,
+		.ppid = (pid_t)field[STAT_PPID],
+		.user_ticks = field[STAT_UTIME],
+		.system_ticks = field[STAT_STIME],
+		.start_ticks = field[STAT_START],
+		.status = (int)field[STAT_EXIT_CODE],
+	};
+	/* Those who may not trace the process read a status of zero, and a wchan of zero too. */
+	stat->status_known = stat->ended && (stat->status || field[STAT_WCHAN]);
+	text_copy(stat->comm, MIN((size_t)(end - name), sizeof(stat->comm)), name + 1);
+	return true;
+}
+
+bool procfs_read_stat(pid_t pid, struct process_stat *stat)
+{
+	char text[2048];
+
+	return !procfs_read(pid, "stat", text, sizeof(text)) && procfs_parse_stat(text, stat);
+}
+
+bool procfs_read_comm(pid_t pid, char comm[COMM_SIZE])
+{
+	char text[COMM_SIZE + 1];
+
+	if (procfs_read(pid, "comm", text, sizeof(text)) || !text[0])
+		return false;
+	text[strlen(text) - 1] = '\0';
+	text_copy(comm, COMM_SIZE, text);
+	return true;
+}
+
+/* Lines are "NUMBER:CONTROLLERS:PATH", and only the path may hold a colon. */
+bool procfs_read_cgroup(pid_t pid, const struct cgroup_layout *layout, char path[PATH_MAX])
+{
+	char text[4 * PATH_MAX];
+	char *rest = text;
+
+	if (procfs_read(pid, "cgroup", text, sizeof(text)))
+		return false;
+	while (rest) {
+		char *line = strsep(&rest, "\n");
+		char *controllers;
+
+		strsep(&line, ":");
+		controllers = strsep(&line, ":");
+		while (line && controllers) {
+			if (strcmp(strsep(&controllers, ","), layout->rows.v1 ? "memory" : "") != 0)
+				continue;
+			if (text_ends_with(line, " (deleted)"))
+				line[strlen(line) - strlen(" (deleted)")] = '\0';
+			text_copy(path, PATH_MAX, line);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void read_exe(struct sighting *seen)
+{
+	struct proc_path link = proc_path(seen->pid, "exe");
+	char target[PATH_MAX];
+	ssize_t length = readlink(link.text, target, sizeof(target) - 1);
+	struct stat status;
+
+	if (length <= 0 || stat(link.text, &status))
+		return;
+	target[length] = '\0';
+	if (text_ends_with(target, " (deleted)"))
+		target[length - strlen(" (deleted)")] = '\0';
+	text_copy(seen->exe, sizeof(seen->exe), basename(target));
+	seen->device = status.st_dev;
+	seen->inode = status.st_ino;
+}
+
+void procfs_sight(pid_t pid, struct observer *observer, struct row *row)
+{
+	struct sighting seen = { .pid = pid };
+	char text[256];
+	uint64_t pages;
+
+	/* Kernel threads and zombies have no pages. */
+	if (procfs_read(pid, "statm", text, sizeof(text)) ||
+	    !file_number(strchrnul(text, ' '), &pages) || !pages ||
+	    !procfs_read_comm(pid, seen.comm))
+		return;
+	seen.rss_bytes = pages * getpagesize();
+	read_exe(&seen);
+	observer->program(observer, row, &seen);
+}
+
+struct census {
+	struct observer *observer;
+	struct row *row;
+	int budget;
+};
+
+static void *count_cgroup(void *context, void *parent, const struct walk_entry *entry)
+{
+	struct census *census = context;
+	char text[CENSUS_MAX * sizeof("4194304")];
+	char path[PATH_MAX];
+	uint64_t pid;
+
+	if (census->budget-- <= 0)
+		return NULL;
+	snprintf(path, sizeof(path), "%s/cgroup.procs", entry->name);
+	file_read(entry->parent_fd, path, text, sizeof(text));
+	for (const char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
+		/* A process in another pid namespace is listed as 0. */
+		if (file_number(line, &pid) && pid && census->budget-- > 0)
+			procfs_sight((pid_t)pid, census->observer, census->row);
+	}
+	return census;
+}
+
+void procfs_census(const struct cgroup_layout *layout, struct observer *observer, struct row *row)
+{
+	CLEANUP(close_fd) int fd = hierarchy_open(&layout->rows, row->path, ".");
+	struct census census = { observer, row, CENSUS_MAX };
+
+	if (fd < 0)
+		return;
+	count_cgroup(&census, NULL, &(struct walk_entry){ .parent_fd = fd, .name = "." });
+	walk_cgroups(fd, count_cgroup, &census, &census);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Single processes, as /proc shows them. */
+#pragma once
+
+#include <limits.h>
+
+#include "model/records.h"
+#include "source/layout.h"
+
+struct process_stat {
+	char comm[COMM_SIZE];
+	bool ended; /* a zombie whose threads are all gone */
+	pid_t ppid;
+	uint64_t user_ticks;
+	uint64_t system_ticks;
+	uint64_t start_ticks; /* since boot */
+	bool status_known;
+	int status;
+};
+
+/* Reads /proc/@pid/@file. Zero or a negative errno. */
+int procfs_read(pid_t pid, const char *file, char *buffer, size_t size);
+
+bool procfs_parse_stat(const char *text, struct process_stat *stat);
+bool procfs_read_stat(pid_t pid, struct process_stat *stat);
+
+bool procfs_read_comm(pid_t pid, char comm[COMM_SIZE]);
+
+/* The process's cgroup in the hierarchy of rows. */
+bool procfs_read_cgroup(pid_t pid, const struct cgroup_layout *layout, char path[PATH_MAX]);
+
+/* Shows @pid to the observer as a program in @row, if it is still there. */
+void procfs_sight(pid_t pid, struct observer *observer, struct row *row);
+
+/* The same for the processes in @row's cgroup and below, up to a bound. */
+void procfs_census(const struct cgroup_layout *layout, struct observer *observer, struct row *row);

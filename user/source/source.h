@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A live source of records: BPF, cgroup files, or single processes on top of either. */
+#pragma once
+
+#include "base/error.h"
+#include "model/records.h"
+
+struct cgroup_layout;
+struct event_base;
+struct source;
+
+/* Everything pointed to must outlive the source. */
+struct source_config {
+	const struct cgroup_layout *layout;
+	struct event_base *loop; /* for what happens between polls */
+	struct observer *observer;
+	uint32_t max_cgroups;
+	bool process_exits;
+};
+
+/* Opening takes the baselines and reviews the rows, and tells the observer nothing else. */
+struct source_ops {
+	/* Ends a period, with a sample for every row. An error is final. */
+	int (*poll)(struct source *source, struct error *error);
+	/* Adds the figures that cost a file each: the CPU limit, throttling and wait. */
+	void (*complete)(struct source *source, struct row *row, struct metrics *metrics);
+	/* Shows the observer each process that is in @row now. */
+	void (*census)(struct source *source, struct row *row);
+	/* Hands over the deaths that are still held back. */
+	void (*flush)(struct source *source);
+	void (*close)(struct source *source);
+};
+
+struct source {
+	const struct source_ops *ops;
+	const char *name;
+	struct losses losses; /* as of the last poll or flush */
+};
