@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Cgroups for tests, and the kernel's own figures for them. They lie under one cgroup with a memory
+ * limit, beneath the test's own. On v1 each has a twin of the same path for the CPU controllers.
+ */
+#pragma once
+
+#include "harness.h"
+
+#define TEST_ROOT_LIMIT (4096 * MIB)
+
+void cgroups_init(void);
+void cgroups_finish(void);
+
+/* Removes the test's cgroups. False if some are left. */
+bool cgroups_sweep(void);
+
+bool cgroups_are_v1(void);
+
+/* The cgroup that all others are in, made on first use. Skips the test if that cannot be. */
+const char *cgroup_root(void);
+
+/* Makes @name, and any parents that it lacks, below the root. Returns its path. */
+const char *cgroup_make(const char *name);
+
+/* Only in the hierarchy of rows, which is quicker on v1. */
+void cgroup_make_bare(const char *path);
+void cgroup_remove_bare(const char *path);
+
+void cgroup_remove(const char *path);
+void cgroup_move(const char *path, pid_t pid);
+
+/* The path of a file of the memory controller, or of the core. */
+const char *cgroup_file(const char *path, const char *name);
+
+void cgroup_limit_memory(const char *path, int64_t bytes);
+void cgroup_limit_cpu(const char *path, int64_t quota_us, int64_t period_us);
+
+/* Has the kernel take what page cache it can. */
+void cgroup_reclaim(const char *path);
+
+int64_t kernel_cgroup_id(const char *path);
+int64_t kernel_cpu_us(const char *path);
+int64_t kernel_throttled_us(const char *path);
+int64_t kernel_usage(const char *path);
+int64_t kernel_stat(const char *path, const char *key);
+int64_t kernel_working_set(const char *path);
+int64_t kernel_anon_shmem(const char *path);
+int64_t kernel_oom_kills(const char *path);
+
+/* Negative where there is no cpu.pressure for it. */
+int64_t kernel_wait_us(const char *path);

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "children.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/sendfile.h>
+#include <sys/wait.h>
+
+#include "cgroups.h"
+
+bool child_has_ended(struct child *child)
+{
+	if (!child->reaped)
+		child->reaped = wait4(child->pid, &child->status, WNOHANG, &child->usage) > 0;
+	return child->reaped;
+}
+
+static void end_child(void *what)
+{
+	struct child *child = what;
+
+	if (child_has_ended(child))
+		return;
+	kill(child->pid, SIGKILL);
+	child->reaped = wait4(child->pid, &child->status, 0, &child->usage) > 0;
+}
+
+struct child *child_fork(void)
+{
+	struct child *child = scratch(sizeof(*child));
+
+	child->pid = fork();
+	require(child->pid >= 0);
+	if (child->pid) {
+		at_teardown(end_child, child);
+	} else {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		signal(SIGPIPE, SIG_DFL);
+	}
+	return child;
+}
+
+int child_wait(struct child *child)
+{
+	int64_t deadline = now_us() + PATIENCE_US;
+
+	while (!child_has_ended(child)) {
+		if (now_us() > deadline)
+			fail_with("process %d does not end", child->pid);
+		usleep(2 * MS);
+	}
+	return WIFSIGNALED(child->status) ? 128 + WTERMSIG(child->status) :
+					    WEXITSTATUS(child->status);
+}
+
+static void restore_affinity(void *set)
+{
+	sched_setaffinity(0, sizeof(cpu_set_t), set);
+}
+
+void pin_self(int cpu)
+{
+	cpu_set_t *before = scratch(sizeof(*before));
+	cpu_set_t set;
+
+	sched_getaffinity(0, sizeof(*before), before);
+	if (!CPU_ISSET(0, before) || !CPU_ISSET(1, before))
+		harness_skip("needs CPUs 0 and 1");
+	at_teardown(restore_affinity, before);
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	require(sched_setaffinity(0, sizeof(set), &set) == 0);
+}
+
+const char *workload_path(void)
+{
+	char self[PATH_MAX] = "";
+
+	require(readlink("/proc/self/exe", self, sizeof(self) - 1) > 0);
+	return text("%s/workload", dirname(self));
+}
+
+static void close_worker(void *what)
+{
+	struct worker *worker = what;
+
+	close(worker->commands);
+	close(worker->answers);
+}
+
+static struct worker *start(const char *cgroup, const char *program)
+{
+	struct worker *worker = scratch(sizeof(*worker));
+	int commands[2];
+	int answers[2];
+	char go;
+
+	require(pipe2(commands, O_CLOEXEC) == 0 && pipe2(answers, O_CLOEXEC) == 0);
+	worker->child = child_fork();
+	if (!worker->child->pid) {
+		dup2(commands[0], STDIN_FILENO);
+		dup2(answers[1], STDOUT_FILENO);
+		if (read(STDIN_FILENO, &go, 1) == 1)
+			execl(program, program, NULL);
+		_exit(127);
+	}
+	close(commands[0]);
+	close(answers[1]);
+	worker->commands = commands[1];
+	worker->answers = answers[0];
+	at_teardown(close_worker, worker);
+
+	cgroup_move(cgroup, worker->child->pid);
+	worker_tell(worker, "");
+	worker_do(worker, "");
+	return worker;
+}
+
+struct worker *worker_start(const char *cgroup)
+{
+	return start(cgroup, workload_path());
+}
+
+struct worker *worker_start_as(const char *cgroup, const char *name)
+{
+	const char *copy = disk_path(name);
+	int from = open(workload_path(), O_RDONLY | O_CLOEXEC);
+	int to = open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755);
+
+	if (to >= 0) {
+		while (sendfile(to, from, NULL, MIB) > 0)
+			continue;
+		close(to);
+	}
+	close(from);
+	return start(cgroup, copy);
+}
+
+void worker_tell(struct worker *worker, const char *commands)
+{
+	require(dprintf(worker->commands, "%s\n", commands) > 0);
+}
+
+void worker_await(struct worker *worker)
+{
+	struct pollfd answered = { .fd = worker->answers, .events = POLLIN };
+	char answer;
+
+	require(poll(&answered, 1, PATIENCE_US / MS) == 1);
+	if (read(worker->answers, &answer, 1) != 1)
+		fail_with("the workload ended with status %d", child_wait(worker->child));
+}
+
+void worker_do(struct worker *worker, const char *commands)
+{
+	worker_tell(worker, commands);
+	worker_await(worker);
+}
+
+void worker_freeze(struct worker *worker)
+{
+	kill(worker->child->pid, SIGSTOP);
+	require(waitpid(worker->child->pid, NULL, WUNTRACED) > 0);
+}
+
+void worker_end(struct worker *worker)
+{
+	end_child(worker->child);
+}

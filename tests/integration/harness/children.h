@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Processes that a test starts. Each is killed when the test ends. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "harness.h"
+
+struct child {
+	pid_t pid;
+	bool reaped;
+	int status;
+	struct rusage usage;
+};
+
+/* Returns in both processes: with a pid of zero in the new one. */
+struct child *child_fork(void);
+
+/* Waits for the end. The exit status, or 128 plus the signal. */
+int child_wait(struct child *child);
+
+bool child_has_ended(struct child *child);
+
+/* Keeps the test, and what it starts from now on, on one CPU. */
+void pin_self(int cpu);
+
+/* A running workload.c. */
+struct worker {
+	struct child *child;
+	int commands;
+	int answers;
+};
+
+const char *workload_path(void);
+
+/* Starts it in @cgroup, which it enters before it runs. */
+struct worker *worker_start(const char *cgroup);
+
+/* The same, from a copy of the program that is called @name. */
+struct worker *worker_start_as(const char *cgroup, const char *name);
+
+/* Sends a line of commands, and waits for them to be done: in two steps, or in one. */
+void worker_tell(struct worker *worker, const char *commands);
+void worker_await(struct worker *worker);
+void worker_do(struct worker *worker, const char *commands);
+
+/* Stops it with SIGSTOP, so that its cgroup's counters stand still. */
+void worker_freeze(struct worker *worker);
+
+/* Kills and reaps it. */
+void worker_end(struct worker *worker);

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: Apache-2.0
+/* CPU figures against cpu.stat, or cpuacct.usage on v1. */
+#include "harness/agent.h"
+
+#define FAST ARGS("--period", "100ms", "--samples")
+
+/* With nothing running, 0.1%. */
+static void assert_equals_kernel(struct agent *agent, const char *cgroup)
+{
+	json_t *sample = agent_fresh_sample(agent, cgroup);
+	int64_t kernel = kernel_cpu_us(cgroup);
+
+	assert_near(number(sample, "cpu_usage_us"), kernel, kernel / 1000);
+}
+
+struct reading {
+	int64_t before_us;
+	int64_t cpu_us;
+	int64_t after_us;
+};
+
+/* Each sample must lie within a tick of the kernel's readings on either side of its time. */
+static void assert_tracks_kernel(struct agent *agent, const char *cgroup)
+{
+	enum {
+		READINGS = 1000
+	};
+	struct reading *trace = scratch(READINGS * sizeof(*trace));
+	int compared = 0;
+	json_t *sample;
+
+	for (int i = 0; i < READINGS; i++) {
+		trace[i].before_us = wall_us();
+		trace[i].cpu_us = kernel_cpu_us(cgroup);
+		trace[i].after_us = wall_us();
+		usleep(MS);
+	}
+	agent_read(agent);
+	for_each_event(sample, events_of(agent, "sample", cgroup)) {
+		int earlier = -1;
+		int later = READINGS;
+
+		while (earlier + 1 < READINGS && trace[earlier + 1].after_us <= time_of(sample))
+			earlier++;
+		while (later > 0 && trace[later - 1].before_us >= time_of(sample))
+			later--;
+		if (earlier < 0 || later == READINGS)
+			continue;
+		assert_between(number(sample, "cpu_usage_us"), trace[earlier].cpu_us - tick_us(),
+			       trace[later].cpu_us + tick_us());
+		compared++;
+	}
+	assert_between(compared, 5, INT64_MAX);
+}
+
+static void a_thread_that_never_switches(void **source)
+{
+	struct worker *worker;
+	struct agent *agent;
+	const char *cgroup;
+
+	pin_self(0);
+	agent = agent_watch(*source, FAST);
+	cgroup = cgroup_make("spinner");
+	worker = worker_start(cgroup);
+	worker_tell(worker, "pin 1; spin 0");
+	assert_tracks_kernel(agent, cgroup);
+	worker_freeze(worker);
+	assert_equals_kernel(agent, cgroup);
+	agent_stop(agent);
+}
+
+static void a_busy_cgroup_older_than_the_run(void **source)
+{
+	const char *cgroup = cgroup_make("old");
+	struct worker *worker = worker_start(cgroup);
+	bool from_attach = cgroups_are_v1() && strcmp(*source, "bpf") == 0;
+	struct agent *agent;
+	json_t *sample;
+
+	pin_self(0);
+	worker_do(worker, "pin 1; spin 300");
+	worker_tell(worker, "spin 0");
+	agent = agent_watch(*source, FAST);
+	sample = agent_await(agent, "sample", cgroup);
+	assert_true(has(sample, "preexisting"));
+	assert_false(has(sample, "partial"));
+	assert_between(number(sample, "cpu_delta_us"), 1, number(sample, "interval_us"));
+
+	worker_freeze(worker);
+	sample = agent_fresh_sample(agent, cgroup);
+	if (from_attach)
+		assert_between(number(sample, "cpu_usage_us"), 1, kernel_cpu_us(cgroup) - 299 * MS);
+	else
+		assert_near(number(sample, "cpu_usage_us"), kernel_cpu_us(cgroup), tick_us());
+	agent_stop(agent);
+}
+
+static void thousands_of_short_processes(void **source)
+{
+	struct agent *agent = agent_watch(*source, FAST);
+	const char *cgroup = cgroup_make("forks");
+	struct worker *worker = worker_start(cgroup);
+
+	worker_do(worker, "forks 3000");
+	assert_equals_kernel(agent, cgroup);
+	agent_stop(agent);
+}
+
+static void a_tree_whose_children_are_removed(void **source)
+{
+	struct agent *agent = agent_watch(*source, FAST);
+	const char *leaves[] = { cgroup_make("top/a/one"), cgroup_make("top/a/two"),
+				 cgroup_make("top/b") };
+	const char *middle = cgroup_make("top/a");
+	const char *top = cgroup_make("top");
+
+	for (size_t i = 0; i < COUNT_OF(leaves); i++) {
+		struct worker *worker = worker_start(leaves[i]);
+
+		worker_do(worker, "spin 150");
+		worker_end(worker);
+	}
+	assert_equals_kernel(agent, middle);
+	cgroup_remove(leaves[0]);
+	assert_equals_kernel(agent, middle);
+	cgroup_remove(leaves[1]);
+	cgroup_remove(middle);
+	assert_equals_kernel(agent, top);
+	assert_equals_kernel(agent, leaves[2]);
+	assert_between(kernel_cpu_us(top), 440 * MS, INT64_MAX);
+	assert_int_equal(number(agent_await(agent, "sample", leaves[2]), "parent_cgroup_id"),
+			 kernel_cgroup_id(top));
+	agent_stop(agent);
+}
+
+static void a_throttled_cgroup(void **source)
+{
+	struct agent *agent = agent_watch(*source, FAST);
+	const char *cgroup = cgroup_make("outer/throttled");
+	const char *sibling = cgroup_make("outer/free");
+	struct worker *worker = worker_start(cgroup);
+	json_t *sample;
+
+	cgroup_limit_cpu(cgroup_make("outer"), 75 * MS, 50 * MS);
+	cgroup_limit_cpu(cgroup, 25 * MS, 100 * MS);
+	worker_do(worker, "threads 2 100");
+	agent_fresh_sample(agent, cgroup);
+	assert_equals_kernel(agent, cgroup);
+
+	sample = agent_fresh_sample(agent, cgroup);
+	assert_between(kernel_throttled_us(cgroup), 100 * MS, INT64_MAX);
+	assert_int_equal(number(sample, "cpu_throttled_us"), kernel_throttled_us(cgroup));
+	assert_string_equal(dump(sample, "cpu_limit_cores"), "0.25");
+	if (kernel_wait_us(cgroup) >= 0)
+		assert_near(number(sample, "cpu_wait_us"), kernel_wait_us(cgroup), MS);
+	else
+		assert_false(has(sample, "cpu_wait_us"));
+
+	sample = agent_fresh_sample(agent, sibling);
+	assert_string_equal(dump(sample, "cpu_limit_cores"), "1.5");
+	assert_int_equal(number(sample, "cpu_throttled_us"), 0);
+	agent_stop(agent);
+}
+
+static void a_spinning_thread_moved_in_mid_period(void **state)
+{
+	const char *cgroups[] = { cgroup_make("from"), cgroup_make("through"), cgroup_make("to") };
+	int64_t slack_us[COUNT_OF(cgroups)] = {};
+	struct worker *worker;
+	struct agent *agent;
+
+	pin_self(0);
+	agent = agent_watch("bpf", ARGS("--period", "1h", "--samples"));
+	worker = worker_start(cgroups[0]);
+	worker_tell(worker, "pin 1; spin 0");
+	for (size_t i = 1; i < COUNT_OF(cgroups); i++) {
+		int64_t start_us;
+
+		usleep(200 * MS);
+		start_us = now_us();
+		cgroup_move(cgroups[i], worker->child->pid);
+		/* On v1, cpuacct is another hierarchy, and is moved a moment later. */
+		if (cgroups_are_v1()) {
+			slack_us[i - 1] += now_us() - start_us;
+			slack_us[i] += now_us() - start_us;
+		}
+	}
+	usleep(200 * MS);
+	worker_freeze(worker);
+	agent_stop(agent);
+	for (size_t i = 0; i < COUNT_OF(cgroups); i++)
+		assert_near(number(only_event(agent, "sample", cgroups[i]), "cpu_usage_us"),
+			    kernel_cpu_us(cgroups[i]), tick_us() + slack_us[i]);
+}
+
+static void user_and_system_time_are_told_apart(void **source)
+{
+	struct agent *agent = agent_watch(*source, FAST);
+	const char *user = cgroup_make("user");
+	const char *system = cgroup_make("system");
+	struct worker *worker = worker_start(user);
+	json_t *sample;
+
+	worker_tell(worker, "spin 0");
+	worker_do(worker_start(system), "syscalls 400");
+	worker_freeze(worker);
+	sample = agent_fresh_sample(agent, user);
+	assert_between(number(sample, "cpu_user_us"), number(sample, "cpu_usage_us") * 3 / 4,
+		       INT64_MAX);
+	sample = agent_fresh_sample(agent, system);
+	assert_between(number(sample, "cpu_system_us"), number(sample, "cpu_usage_us") * 3 / 4,
+		       INT64_MAX);
+	agent_stop(agent);
+}
+
+static void one_busy_thread_stays_in_bucket_one(void **source)
+{
+	struct agent *agents[3];
+	struct worker *worker;
+	const char *cgroup;
+
+	pin_self(0);
+	agents[0] = agent_watch(*source, ARGS("--period", "1s", "--samples"));
+	agents[1] = agent_watch(*source, FAST);
+	/* A period that is no multiple of the tick meets it at every phase. */
+	agents[2] = agent_watch(*source, ARGS("--period", "53ms", "--samples"));
+	cgroup = cgroup_make("busy");
+	worker = worker_start(cgroup);
+	worker_do(worker, "pin 1");
+	worker_tell(worker, "spin 0");
+	for (int i = 0; i < 4; i++)
+		agent_await(agents[0], "sample", cgroup);
+
+	for (size_t i = 0; i < COUNT_OF(agents); i++) {
+		agent_stop(agents[i]);
+		assert_string_equal(dump(only_event(agents[i], "cpu_bucket", cgroup), "buckets"),
+				    "[1]");
+		assert_between(highest(events_of(agents[i], "sample", cgroup), "cpu_usage_us"), SEC,
+			       INT64_MAX);
+	}
+}
+
+static void two_busy_threads_reach_bucket_two(void **source)
+{
+	struct agent *agent = agent_watch(*source, FAST);
+	const char *cgroup = cgroup_make("busy");
+	json_t *event;
+
+	pin_self(0);
+	worker_tell(worker_start(cgroup), "pin 0; spin 0");
+	worker_tell(worker_start(cgroup), "pin 1; spin 0");
+	do
+		event = agent_await(agent, "cpu_bucket", cgroup);
+	while (real(event, "used") <= 1);
+	assert_string_equal(dump(event, "buckets"), "[1,2]");
+	agent_stop(agent);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		EACH_SOURCE_TEST(a_thread_that_never_switches),
+		EACH_SOURCE_TEST(a_busy_cgroup_older_than_the_run),
+		EACH_SOURCE_TEST(thousands_of_short_processes),
+		EACH_SOURCE_TEST(a_tree_whose_children_are_removed),
+		EACH_SOURCE_TEST(a_throttled_cgroup),
+		TEST(a_spinning_thread_moved_in_mid_period),
+		EACH_SOURCE_TEST(user_and_system_time_are_told_apart),
+		EACH_SOURCE_TEST(one_busy_thread_stays_in_bucket_one),
+		EACH_SOURCE_TEST(two_busy_threads_reach_bucket_two),
+	};
+
+	return harness_main(tests);
+}
