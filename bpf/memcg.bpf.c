@@ -7,36 +7,34 @@
 #include "memcg.h"
 
 #define ZONES_MAX 6
-
-static __always_inline u32 zone_count(void)
-{
-	return bpf_core_field_size(struct mem_cgroup_per_node, lru_zone_size) /
-	       (NR_LRU_LISTS * sizeof(long));
-}
+#define ZONES min(bpf_core_enum_value(enum zone_type, __MAX_NR_ZONES), ZONES_MAX)
 
 /* Adds lru_zone_size[zone][list] to @pages[list]. */
-static __always_inline void add_classic(struct mem_cgroup_per_node *node, s64 *pages, s64 *buffer)
+static __always_inline void add_classic(struct mem_cgroup_per_node *node, s64 *pages)
 {
-	u32 zones = min(zone_count(), ZONES_MAX);
+	s64 sizes[NR_LRU_LISTS];
 
-	bpf_probe_read_kernel(buffer, sizeof(long) * zones * NR_LRU_LISTS,
-			      field_address(node, lru_zone_size));
-	for (u32 zone = 0; zone < zones; zone++) {
+#pragma unroll
+	for (u64 zone = 0; zone < ZONES_MAX; zone++) {
+		if (zone >= ZONES)
+			continue;
+		bpf_probe_read_kernel(sizes, sizeof(sizes),
+				      field_address(node, lru_zone_size) + zone * sizeof(sizes));
 		for (u32 list = 0; list < NR_LRU_LISTS; list++)
-			pages[list] += buffer[zone * NR_LRU_LISTS + list];
+			pages[list] += sizes[list];
 	}
 }
 
 /* The sum over the zones of one generation and type in nr_pages[generation][file][zone]. */
-static __always_inline s64 generation_pages(void *nr_pages, u64 seq, bool file, s64 *buffer)
+static __always_inline s64 generation_pages(void *nr_pages, u64 seq, bool file)
 {
-	u32 zones = min(zone_count(), ZONES_MAX);
-	u64 index = (seq % MAX_NR_GENS * 2 + file) * zone_count();
+	u64 size = ZONES * sizeof(long);
+	s64 sizes[ZONES_MAX] = {};
 	s64 sum = 0;
 
-	bpf_probe_read_kernel(buffer, zones * sizeof(long), nr_pages + index * sizeof(long));
-	for (u32 zone = 0; zone < zones; zone++)
-		sum += buffer[zone];
+	bpf_probe_read_kernel(sizes, size, nr_pages + (seq % MAX_NR_GENS * 2 + file) * size);
+	for (u32 zone = 0; zone < ZONES_MAX; zone++)
+		sum += sizes[zone];
 	return sum;
 }
 
@@ -44,36 +42,30 @@ static __always_inline s64 generation_pages(void *nr_pages, u64 seq, bool file, 
  * MGLRU keeps evictable pages in generations instead, of which the two youngest count as active.
  * A page is in one scheme or the other, so adding both holds while it is switched on or off.
  */
-static __always_inline void add_generations(struct mem_cgroup_per_node *node, s64 *pages,
-					    s64 *buffer)
+static __always_inline void add_generations(struct mem_cgroup_per_node *node, s64 *pages)
 {
 	u64 youngest = BPF_CORE_READ(node, lruvec.lrugen.max_seq);
 	void *nr_pages = field_address(node, lruvec.lrugen.nr_pages);
 
 #pragma unroll
 	for (u32 age = 0; age < MAX_NR_GENS; age++) {
-		pages[LRU_ACTIVE_ANON] += generation_pages(nr_pages, youngest - age, false, buffer);
+		pages[LRU_ACTIVE_ANON] += generation_pages(nr_pages, youngest - age, false);
 		pages[age < 2 ? LRU_ACTIVE_FILE : LRU_INACTIVE_FILE] +=
-			generation_pages(nr_pages, youngest - age, true, buffer);
+			generation_pages(nr_pages, youngest - age, true);
 	}
 }
 
 __noinline u64 node_lru(u64 address, int file_lists)
 {
 	struct mem_cgroup_per_node *node = (void *)address;
-	s64 buffer[ZONES_MAX * NR_LRU_LISTS];
 	s64 pages[NR_LRU_LISTS] = {};
 
 	if (!node)
 		return 0;
-	add_classic(node, pages, buffer);
+	add_classic(node, pages);
 	if (bpf_core_field_exists(node->lruvec.lrugen.max_seq))
-		add_generations(node, pages, buffer);
-	if (file_lists == ALL_FILE)
-		pages[LRU_INACTIVE_FILE] += pages[LRU_ACTIVE_FILE];
-	return LRU_PAIR(not_negative(pages[LRU_INACTIVE_FILE]),
-			not_negative(pages[LRU_INACTIVE_ANON] + pages[LRU_ACTIVE_ANON] +
-				     pages[LRU_UNEVICTABLE]));
+		add_generations(node, pages);
+	return lru_pair(pages, file_lists);
 }
 
 __noinline u64 memcg_lru(u64 address, int file_lists)

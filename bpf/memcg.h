@@ -5,7 +5,6 @@
 #include "rows.h"
 
 /* Two page counts in the one scalar that a global function can return. */
-#define LRU_PAIR(file, anon_shmem) ((u64)(file) << 32 | (anon_shmem))
 #define LRU_FILE(pair) ((pair) >> 32)
 #define LRU_ANON_SHMEM(pair) ((u32)(pair))
 #define LRU_UNKNOWN (~0ULL)
@@ -26,17 +25,21 @@ static __always_inline u64 memcg_usage(struct mem_cgroup *memcg)
 	return not_negative(BPF_CORE_READ(memcg, memory.usage.counter));
 }
 
+static __always_inline u64 lru_pair(const s64 pages[NR_LRU_LISTS], enum file_lists file_lists)
+{
+	s64 file = pages[LRU_INACTIVE_FILE] + (file_lists == ALL_FILE ? pages[LRU_ACTIVE_FILE] : 0);
+	s64 anon_shmem = pages[LRU_INACTIVE_ANON] + pages[LRU_ACTIVE_ANON] + pages[LRU_UNEVICTABLE];
+
+	return not_negative(file) << 32 | not_negative(anon_shmem);
+}
+
 /* The same pair from the statistics, which lag until someone flushes them. */
 static __always_inline u64 flushed_lru(struct mem_cgroup *memcg, enum file_lists file_lists)
 {
 	s64 pages[NR_LRU_LISTS];
 
 	bpf_probe_read_kernel(pages, sizeof(pages), memcg_stats(memcg));
-	if (file_lists == ALL_FILE)
-		pages[LRU_INACTIVE_FILE] += pages[LRU_ACTIVE_FILE];
-	return LRU_PAIR(not_negative(pages[LRU_INACTIVE_FILE]),
-			not_negative(pages[LRU_INACTIVE_ANON] + pages[LRU_ACTIVE_ANON] +
-				     pages[LRU_UNEVICTABLE]));
+	return lru_pair(pages, file_lists);
 }
 
 static __always_inline u64 flushed_shmem(struct mem_cgroup *memcg)

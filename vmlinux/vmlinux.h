@@ -52,6 +52,10 @@ enum node_stat_item {
 	NR_SHMEM,
 };
 
+enum zone_type {
+	__MAX_NR_ZONES,
+};
+
 enum pageflags {
 	PG_head,
 };

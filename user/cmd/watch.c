@@ -73,7 +73,6 @@ static struct losses count_losses(const struct agent *agent)
 static void report(struct agent *agent, const char *state)
 {
 	agent->report.state = state;
-	agent->report.losses = count_losses(agent);
 	engine_report(agent->engine, &agent->report);
 }
 
@@ -81,8 +80,10 @@ static void report_new_losses(struct agent *agent)
 {
 	struct losses losses = count_losses(agent);
 
-	if (memcmp(&losses, &agent->report.losses, sizeof(losses)) != 0)
-		report(agent, "lost");
+	if (memcmp(&losses, &agent->report.losses, sizeof(losses)) == 0)
+		return;
+	agent->report.losses = losses;
+	report(agent, "lost");
 }
 
 static void poll_source(struct agent *agent)
@@ -253,6 +254,7 @@ static void run(struct agent *agent)
 		poll_source(agent);
 	agent->source->ops->flush(agent->source);
 	report_new_losses(agent);
+	agent->report.losses = count_losses(agent); /* that report may itself have been dropped */
 	report(agent, "stopped");
 }
 

@@ -15,6 +15,9 @@
 #include "base/hash.h"
 #include "base/util.h"
 
+/* Breaks a blocked write. pthread_cancel() would need libgcc_s, which small images lack. */
+#define INTERRUPT SIGURG
+
 #define FILE_CHUNK_BYTES 65536
 #define PATIENCE_US (2 * US_PER_S)
 
@@ -43,39 +46,27 @@ struct writer {
 	struct chunk *writing;
 	uint64_t queued_bytes; /* with the chunk being written */
 	int failure;
+	bool stopping;
 };
 
-/* The only places where the thread can be cancelled, since it holds no lock there. */
-static int cancellable_poll(struct pollfd *fds, nfds_t count)
+static bool is_stopping(struct writer *writer)
 {
-	int result;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
-	result = poll(fds, count, -1);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	return result;
+	return __atomic_load_n(&writer->stopping, __ATOMIC_RELAXED);
 }
 
-static ssize_t cancellable_write(int fd, const char *text, size_t length)
-{
-	ssize_t result;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
-	result = write(fd, text, length);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	return result;
-}
-
-static int write_all(int fd, const char *text, size_t length)
+static int write_all(struct writer *writer, const char *text, size_t length)
 {
 	while (length) {
-		ssize_t written = cancellable_write(fd, text, length);
+		ssize_t written;
 
+		if (is_stopping(writer))
+			return -ECANCELED;
+		written = write(writer->fd, text, length);
 		if (written >= 0) {
 			text += written;
 			length -= written;
 		} else if (errno == EAGAIN) {
-			cancellable_poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1);
+			poll(&(struct pollfd){ .fd = writer->fd, .events = POLLOUT }, 1, -1);
 		} else if (errno != EINTR) {
 			return -errno;
 		}
@@ -89,7 +80,7 @@ static int wait_for_work(struct writer *writer)
 	struct pollfd fds[] = { { .fd = writer->work_fd, .events = POLLIN }, { .fd = writer->fd } };
 	eventfd_t count;
 
-	if (cancellable_poll(fds, ARRAY_SIZE(fds)) <= 0)
+	if (poll(fds, ARRAY_SIZE(fds), -1) <= 0)
 		return 0;
 	if (fds[1].revents)
 		return fds[1].revents & POLLNVAL ? -EBADF : -EPIPE;
@@ -119,11 +110,10 @@ static void *run(void *context)
 	struct writer *writer = context;
 	int result = 0;
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	while (!result) {
+	while (!result && !is_stopping(writer)) {
 		const struct chunk *chunk = next_chunk(writer);
 
-		result = chunk ? write_all(writer->fd, chunk->text, chunk->length) :
+		result = chunk ? write_all(writer, chunk->text, chunk->length) :
 				 wait_for_work(writer);
 	}
 	pthread_mutex_lock(&writer->lock);
@@ -145,6 +135,10 @@ static void writer_free(struct writer *writer)
 	close_fd(&writer->work_fd);
 	close_fd(&writer->broken_fd);
 	free(writer);
+}
+
+static void on_interrupt(int signal)
+{
 }
 
 int writer_start(int fd, struct writer **started)
@@ -171,6 +165,8 @@ int writer_start(int fd, struct writer **started)
 
 	/* Signals are for the main thread; a closed pipe is then a mere error. */
 	sigfillset(&all);
+	sigdelset(&all, INTERRUPT);
+	sigaction(INTERRUPT, &(struct sigaction){ .sa_handler = on_interrupt }, NULL);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	if (!result)
 		result = pthread_create(&writer->thread, NULL, run, writer);
@@ -263,20 +259,38 @@ int writer_broken_fd(const struct writer *writer)
 	return writer->broken_fd;
 }
 
+/* False if the thread is stuck where no signal reaches, as on a dead network disk. */
+static bool end_thread(struct writer *writer)
+{
+	uint64_t deadline_us = clock_monotonic_us() + PATIENCE_US;
+
+	__atomic_store_n(&writer->stopping, true, __ATOMIC_RELAXED);
+	while (pthread_tryjoin_np(writer->thread, NULL)) {
+		if (clock_monotonic_us() > deadline_us)
+			return false;
+		pthread_kill(writer->thread, INTERRUPT);
+		usleep(200);
+	}
+	return true;
+}
+
 int writer_stop(struct writer *writer, bool patient, uint64_t *unwritten)
 {
+	bool ended;
 	const struct chunk *chunk;
 	int result;
 
 	pthread_mutex_lock(&writer->lock);
 	result = wait_below(writer, 1, patient);
 	pthread_mutex_unlock(&writer->lock);
-	pthread_cancel(writer->thread);
-	pthread_join(writer->thread, NULL);
+	ended = end_thread(writer);
 
+	pthread_mutex_lock(&writer->lock);
 	*unwritten = writer->writing ? writer->writing->lines : 0;
 	DL_FOREACH(writer->queue, chunk)
 		*unwritten += chunk->lines;
-	writer_free(writer);
+	pthread_mutex_unlock(&writer->lock);
+	if (ended)
+		writer_free(writer);
 	return result;
 }

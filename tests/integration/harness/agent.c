@@ -219,6 +219,33 @@ void agent_stop(struct agent *agent)
 		fail_with("something was lost: %s", dump(reports, NULL));
 }
 
+void assert_falls_back(void (*prepare)(void), const char *cause, const char *fix)
+{
+	const struct launch launch = { .prepare = prepare };
+	const char *cgroup = cgroup_make("row");
+	struct agent *agent;
+
+	worker_do(worker_start(cgroup), "anon 10");
+	agent = cgtide_launch(&launch, ARGS("watch", "--period", "50ms", "--cgroup", cgroup));
+	assert_string_equal(string(agent_await(agent, "agent", NULL), "source"), "cgroupfs");
+	assert_near(number(agent_await(agent, "usage", cgroup), "memory_working_set_bytes"),
+		    kernel_working_set(cgroup), MIB);
+	agent_stop_lossy(agent);
+	assert_contains(agent_stderr(agent), cause);
+	assert_contains(agent_stderr(agent), "misses peaks between samples, OOM kills");
+	assert_string_equal(strchr(agent_stderr(agent), '\n'), "\n");
+
+	agent = cgtide_launch(&launch, ARGS("watch", "--source", "bpf"));
+	assert_int_equal(child_wait(agent->child), 1);
+	assert_string_equal(agent_stdout(agent), "");
+	assert_contains(agent_stderr(agent), cause);
+	assert_contains(agent_stderr(agent), fix);
+
+	agent = cgtide_launch(&launch, ARGS("doctor"));
+	assert_int_equal(child_wait(agent->child), 0);
+	assert_contains(agent_stdout(agent), fix);
+}
+
 json_t *events_of(const struct agent *agent, const char *type, const char *cgroup)
 {
 	json_t *found = keep(json_array());

@@ -52,6 +52,12 @@ json_t *agent_fresh_sample(struct agent *agent, const char *cgroup);
 void agent_stop(struct agent *agent);
 void agent_stop_lossy(struct agent *agent);
 
+/*
+ * With BPF made unusable by @prepare: auto falls back with one warning, --source bpf fails, and
+ * doctor explains, each naming the @cause and the @fix.
+ */
+void assert_falls_back(void (*prepare)(void), const char *cause, const char *fix);
+
 /* The events read so far that are of @type and for @cgroup. Either may be NULL, for any. */
 json_t *events_of(const struct agent *agent, const char *type, const char *cgroup);
 

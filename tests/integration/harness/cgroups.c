@@ -219,6 +219,17 @@ const char *cgroup_make(const char *name)
 	return path;
 }
 
+const char *cgroup_make_child(const char *parent, const char *name)
+{
+	const char *path = text("%s/%s", parent, name);
+
+	for (size_t i = 0; i < hierarchy_count; i++) {
+		if (hierarchies[i].usable)
+			require(mkdir(text("%s%s", hierarchies[i].mount, path), 0755) == 0);
+	}
+	return path;
+}
+
 void cgroup_make_bare(const char *path)
 {
 	require(mkdir(cgroup_file(path, ""), 0755) == 0);

@@ -23,6 +23,9 @@ const char *cgroup_root(void);
 /* Makes @name, and any parents that it lacks, below the root. Returns its path. */
 const char *cgroup_make(const char *name);
 
+/* One level below @parent, and quicker: on v2 it gets only the controllers that are enabled. */
+const char *cgroup_make_child(const char *parent, const char *name);
+
 /* Only in the hierarchy of rows, which is quicker on v1. */
 void cgroup_make_bare(const char *path);
 void cgroup_remove_bare(const char *path);

@@ -24,7 +24,7 @@
 #define ARGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* Only a bound for what has gone wrong: no test passes or fails by its speed. */
-#define PATIENCE_US (120 * SEC)
+#define PATIENCE_US (60 * SEC)
 
 /* A test, and one whose state is the name of a source. */
 #define TEST(test) cmocka_unit_test_teardown(test, harness_teardown)

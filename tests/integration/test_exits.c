@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A last record for every cgroup and process. */
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "harness/agent.h"
+
+static void burn(int64_t us)
+{
+	struct timespec used;
+
+	do
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	while (used.tv_sec * SEC + used.tv_nsec / 1000 < us);
+}
+
+/* Born in its cgroup on v2, which fires no attach event; moved there before it runs on v1. */
+static void run_job(const char *cgroup, int64_t us)
+{
+	int fd = open(cgroup_file(cgroup, ""), O_PATH | O_CLOEXEC);
+	struct clone_args arguments = { .exit_signal = SIGCHLD };
+	bool v1 = cgroups_are_v1();
+	pid_t pid;
+
+	arguments.flags = v1 ? 0 : CLONE_INTO_CGROUP;
+	arguments.cgroup = v1 ? 0 : fd;
+	pid = (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
+	if (pid == 0) {
+		if (v1)
+			kill(getpid(), SIGSTOP);
+		burn(us);
+		_exit(0);
+	}
+	close(fd);
+	require(pid > 0);
+	if (v1) {
+		require(waitpid(pid, NULL, WUNTRACED) == pid);
+		cgroup_move(cgroup, pid);
+		kill(pid, SIGCONT);
+	}
+	require(waitpid(pid, NULL, 0) == pid);
+}
+
+static void five_thousand_brief_cgroups(void **state)
+{
+	enum {
+		JOBS = 5000
+	};
+	struct agent *agent =
+		agent_watch("bpf", ARGS("--cpu-buckets", "none", "--memory-buckets", "none"));
+	int64_t *kernel_us = scratch(JOBS * sizeof(*kernel_us));
+	const char *parent = cgroup_make("jobs");
+	int64_t sum_us = 0;
+	json_t *event;
+	int seen = 0;
+
+	for (int i = 0; i < JOBS; i++) {
+		const char *cgroup = cgroup_make_child(parent, text("%d", i));
+
+		run_job(cgroup, 300 + i % 7 * 100);
+		kernel_us[i] = kernel_cpu_us(cgroup);
+		cgroup_remove(cgroup);
+	}
+	agent_stop(agent);
+
+	/* The file was read while the job's last slice could still be running. */
+	for_each_event(event, events_of(agent, "cgroup_exit", NULL)) {
+		long job = strtol(string(event, "cgroup") + strlen(parent) + 1, NULL, 10);
+
+		assert_between(kernel_us[job], 1, INT64_MAX);
+		assert_between(number(event, "cpu_usage_us"), kernel_us[job] - kernel_us[job] / 10,
+			       number(event, "duration_us"));
+		sum_us += number(event, "cpu_usage_us");
+		kernel_us[job] = 0;
+		seen++;
+	}
+	assert_int_equal(seen, JOBS);
+	assert_near(sum_us, kernel_cpu_us(parent), kernel_cpu_us(parent) / 1000);
+}
+
+static void fifty_thousand_short_processes(void **state)
+{
+	enum {
+		PROCESSES = 50000
+	};
+	struct agent *agent = agent_watch("bpf", ARGS("--processes"));
+	const char *cgroup = cgroup_make("storm");
+	struct worker *worker = worker_start(cgroup);
+	int64_t sum_us = 0;
+	json_t *exits;
+	json_t *event;
+
+	for (int i = 0; i < 10; i++)
+		worker_do(worker, text("forks %d", PROCESSES / 10));
+	worker_end(worker);
+	agent_stop(agent);
+
+	exits = events_of(agent, "process_exit", cgroup);
+	assert_int_equal(json_array_size(exits), PROCESSES + 1);
+	for_each_event(event, exits) {
+		if (number(event, "pid") != worker->child->pid) {
+			assert_int_equal(number(event, "ppid"), worker->child->pid);
+			assert_int_equal(number(event, "exit_status"), 0);
+		}
+		sum_us += number(event, "cpu_usage_us");
+	}
+	/* Each is cut to a whole microsecond. */
+	assert_near(sum_us + PROCESSES / 2, kernel_cpu_us(cgroup), kernel_cpu_us(cgroup) / 500);
+}
+
+static void a_process_covers_all_its_threads(void **state)
+{
+	const char *cgroup = cgroup_make("threads");
+	int64_t before_us = now_us();
+	struct worker *worker = worker_start(cgroup);
+	struct agent *agent;
+	json_t *event;
+
+	worker_do(worker, "threads 2 100");
+	agent = agent_watch("bpf", ARGS("--processes"));
+	worker_tell(worker, "threads 3 100; anon 50; free; sleepers 8; anon 20; exit 7");
+	assert_int_equal(child_wait(worker->child), 7);
+	event = agent_await(agent, "process_exit", cgroup);
+	assert_int_equal(number(event, "pid"), worker->child->pid);
+	assert_int_equal(number(event, "ppid"), getpid());
+	assert_string_equal(string(event, "comm"), "workload");
+	assert_int_equal(number(event, "exit_status"), 7);
+	assert_false(has(event, "signal"));
+	assert_between(number(event, "cpu_usage_us"), 495 * MS, INT64_MAX);
+	assert_near(number(event, "cpu_usage_us"), kernel_cpu_us(cgroup), 2 * tick_us());
+	assert_int_equal(number(event, "rss_peak_bytes"), worker->child->usage.ru_maxrss * 1024);
+	assert_between(number(event, "rss_peak_bytes"), 49 * MIB, INT64_MAX);
+	assert_between(number(event, "duration_us"), 200 * MS, now_us() - before_us);
+	agent_stop(agent);
+	only_event(agent, "process_exit", cgroup);
+}
+
+static void a_signal_is_told_before_the_parent_reaps(void **state)
+{
+	struct agent *agent = agent_watch("bpf", ARGS("--processes"));
+	const char *cgroup = cgroup_make("signalled");
+	struct worker *worker = worker_start(cgroup);
+	json_t *event;
+
+	worker_do(worker, "sleepers 3");
+	kill(worker->child->pid, SIGTERM);
+	event = agent_await(agent, "process_exit", cgroup);
+	assert_int_equal(number(event, "signal"), SIGTERM);
+	assert_false(has(event, "exit_status"));
+	assert_between(number(event, "cpu_usage_us"), 1, INT64_MAX);
+	agent_stop(agent);
+}
+
+static void a_life_between_two_samples(void **state)
+{
+	struct agent *agent = agent_watch("bpf", ARGS("--period", "1h", "--samples"));
+	int64_t before_us = now_us();
+	const char *cgroup = cgroup_make("job");
+	struct worker *worker = worker_start(cgroup);
+	const char *const order[] = { "sample", "cpu_bucket", "memory_bucket", "cgroup_exit" };
+	json_t *events;
+	json_t *exit;
+
+	worker_do(worker, "spin 100; anon 30; free");
+	worker_end(worker);
+	cgroup_remove(cgroup);
+	exit = agent_await(agent, "cgroup_exit", cgroup);
+	assert_near(number(exit, "cpu_usage_us"), kernel_cpu_us(cgroup_root()), MS);
+	assert_between(number(exit, "duration_us"), 100 * MS, now_us() - before_us);
+	assert_near(number(exit, "memory_working_set_peak_bytes"), 30 * MIB, 2 * MIB);
+	assert_near(number(exit, "memory_anon_shmem_peak_bytes"), 30 * MIB, 2 * MIB);
+	assert_int_equal(number(exit, "memory_limit_bytes"), TEST_ROOT_LIMIT);
+	assert_int_equal(number(exit, "oom_kills"), 0);
+	assert_false(has(exit, "preexisting"));
+
+	events = events_of(agent, NULL, cgroup);
+	assert_int_equal(json_array_size(events), COUNT_OF(order));
+	for (size_t i = 0; i < COUNT_OF(order); i++)
+		assert_string_equal(string(json_array_get(events, i), "event"), order[i]);
+	assert_true(has(json_array_get(events, 0), "final"));
+	assert_true(has(json_array_get(events, 0), "partial"));
+	agent_stop(agent);
+}
+
+static void a_lifes_peak_outlasts_its_period(void **state)
+{
+	struct agent *agent = agent_watch("bpf", ARGS("--period", "100ms", "--samples"));
+	const char *cgroup = cgroup_make("job");
+	struct worker *worker = worker_start(cgroup);
+
+	worker_do(worker, "anon 40; free");
+	for (int i = 0; i < 3; i++)
+		agent_fresh_sample(agent, cgroup);
+	worker_end(worker);
+	cgroup_remove(cgroup);
+	assert_near(
+		number(agent_await(agent, "cgroup_exit", cgroup), "memory_working_set_peak_bytes"),
+		40 * MIB, 2 * MIB);
+	agent_stop(agent);
+}
+
+static void a_reused_path_starts_from_zero(void **source)
+{
+	struct agent *agent = agent_watch(*source, ARGS("--period", "100ms", "--samples"));
+	const char *cgroup = cgroup_make("service");
+	struct worker *worker = worker_start(cgroup);
+	int64_t first_id = kernel_cgroup_id(cgroup);
+	json_t *sample;
+
+	worker_do(worker, "spin 300; anon 40");
+	agent_fresh_sample(agent, cgroup);
+	worker_end(worker);
+	cgroup_remove(cgroup);
+	worker_do(worker_start(cgroup_make("service")), "spin 10");
+	assert_int_equal(number(agent_await(agent, "cgroup_exit", cgroup), "cgroup_id"), first_id);
+
+	sample = agent_fresh_sample(agent, cgroup);
+	assert_int_equal(number(sample, "cgroup_id"), kernel_cgroup_id(cgroup));
+	assert_near(number(sample, "cpu_usage_us"), kernel_cpu_us(cgroup), MS);
+	assert_between(number(sample, "memory_working_set_bytes"), 0, 4 * MIB);
+	agent_stop(agent);
+	assert_int_equal(json_array_size(events_of(agent, "memory_bucket", cgroup)), 2);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(five_thousand_brief_cgroups),
+		TEST(a_process_covers_all_its_threads),
+		TEST(a_signal_is_told_before_the_parent_reaps),
+		TEST(a_life_between_two_samples),
+		TEST(a_lifes_peak_outlasts_its_period),
+		EACH_SOURCE_TEST(a_reused_path_starts_from_zero),
+		TEST(fifty_thousand_short_processes),
+	};
+
+	return harness_main(tests);
+}

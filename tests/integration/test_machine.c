@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Tests that change the whole machine, and so run only in a throw-away guest. */
+#include <sched.h>
+#include <sys/mount.h>
+
+#include "harness/agent.h"
+
+static void the_host_runs_out_after_a_limit_was_hit(void **state)
+{
+	struct agent *agent = agent_watch("bpf", ARGS("--period", "1h"));
+	const char *cgroup = cgroup_make("hog");
+	struct worker *worker = worker_start(cgroup);
+	json_t *kill;
+
+	cgroup_limit_memory(cgroup, 32 * MIB);
+	worker_tell(worker, "anon 100");
+	assert_string_equal(string(agent_await(agent, "oom_kill", cgroup), "constraint"), "cgroup");
+	child_wait(worker->child);
+
+	cgroup_limit_memory(cgroup, TEST_ROOT_LIMIT);
+	worker = worker_start(cgroup);
+	worker_tell(worker, "huge 3000");
+	kill = agent_await(agent, "oom_kill", cgroup);
+	assert_string_equal(string(kill, "constraint"), "host");
+	assert_false(has(kill, "limit_cgroup"));
+	assert_int_equal(number(kill, "pid"), worker->child->pid);
+	assert_between(number(kill, "rss_bytes"), 900 * MIB, 1536 * MIB);
+	assert_between(json_array_size(json_object_get(kill, "largest_processes")), 5, 5);
+	agent_stop(agent);
+}
+
+static void bring_cpu_back(void *path)
+{
+	spit(path, "1");
+}
+
+static void time_on_a_cpu_that_went_offline(void **state)
+{
+	const char *online = "/sys/devices/system/cpu/cpu1/online";
+	struct agent *agent = agent_watch("bpf", ARGS("--period", "1h", "--samples"));
+	const char *cgroup = cgroup_make("row");
+
+	worker_do(worker_start(cgroup), "pin 1; spin 200");
+	at_teardown(bring_cpu_back, (void *)online);
+	require(spit(online, "0"));
+	agent_stop(agent);
+	assert_near(number(only_event(agent, "sample", cgroup), "cpu_usage_us"),
+		    kernel_cpu_us(cgroup), 200);
+}
+
+static const char *own_cgroup;
+
+/* As in a pod: its own cgroup and pid namespaces, and the host's cgroupfs. */
+static void enter_namespaces(void)
+{
+	struct child child = {};
+
+	if (!spit(cgroup_file(own_cgroup, "cgroup.procs"), "0") ||
+	    unshare(CLONE_NEWCGROUP | CLONE_NEWPID | CLONE_NEWNS))
+		_exit(98);
+	child.pid = fork();
+	if (child.pid)
+		_exit(child_wait(&child));
+	if (mount("proc", "/proc", "proc", 0, NULL))
+		_exit(98);
+}
+
+static void in_private_namespaces(void **state)
+{
+	const char *cgroup = cgroup_make("neighbour");
+	struct agent *agent;
+	struct worker *worker;
+	json_t *exit;
+
+	own_cgroup = cgroup_make("agent");
+	agent = cgtide_launch(&(struct launch){ .prepare = enter_namespaces },
+			      ARGS("watch", "--source", "bpf", "--processes", "--cgroup", cgroup));
+	agent_await(agent, "agent", NULL);
+	worker = worker_start_as(cgroup, "java");
+	worker_do(worker, "anon 20");
+	worker_end(worker);
+	cgroup_remove(cgroup);
+	assert_int_equal(number(agent_await(agent, "process_exit", cgroup), "pid"),
+			 worker->child->pid);
+	exit = agent_await(agent, "cgroup_exit", cgroup);
+	assert_near(number(exit, "memory_working_set_peak_bytes"), 20 * MIB, 2 * MIB);
+	assert_string_equal(string(exit, "runtime"), "java");
+}
+
+static void hide_btf(void)
+{
+	if (unshare(CLONE_NEWNS) || mount("none", "/sys/kernel/btf", "tmpfs", 0, NULL))
+		_exit(98);
+}
+
+static void without_btf(void **state)
+{
+	assert_falls_back(hide_btf, "no BTF", "CONFIG_DEBUG_INFO_BTF");
+}
+
+/* This cannot be undone, so it comes last of all. */
+static void under_full_lockdown(void **state)
+{
+	require(spit("/sys/kernel/security/lockdown", "confidentiality"));
+	assert_falls_back(NULL, "refused the BPF programs", "lockdown=integrity");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(the_host_runs_out_after_a_limit_was_hit),
+		TEST(time_on_a_cpu_that_went_offline),
+		TEST(in_private_namespaces),
+		TEST(without_btf),
+		TEST(under_full_lockdown),
+	};
+
+	if (!getenv("TEST_GUEST")) {
+		fputs("These tests run only in a guest: use `make test-vm`.\n", stderr);
+		return 1;
+	}
+	return harness_main(tests);
+}
