@@ -54,14 +54,22 @@ __noinline u32 nearest_slot(u64 address)
 	return TIDE_NO_SLOT;
 }
 
-static __always_inline void submit_change(struct tide_change *change, enum tide_change_type type,
-					  struct cgroup *cgroup, u32 slot)
+/* A record is only as long as its name, so that the ring holds a storm. Zero if it fits. */
+__noinline int announce_change(u64 cgroup, u32 slot, u32 type)
 {
-	change->row = row_ref(slot);
-	change->type = type;
-	bpf_probe_read_kernel_str(change->name, sizeof(change->name),
-				  BPF_CORE_READ(cgroup, kn, name));
-	bpf_ringbuf_submit(change, 0);
+	const char *name = BPF_CORE_READ((struct cgroup *)cgroup, kn, name);
+	struct tide_change change;
+	s64 length = 0;
+
+	__builtin_memset(&change, 0, sizeof(change));
+	change.row = row_ref(slot);
+	change.type = type;
+	if (type != TIDE_REMOVED)
+		length = bpf_probe_read_kernel_str(change.name, sizeof(change.name), name);
+	if (length < 0 || length > TIDE_NAME_SIZE)
+		return -1;
+	return bpf_ringbuf_output(&changes, &change, offsetof(struct tide_change, name) + length,
+				  0) != 0;
 }
 
 static __always_inline void row_fill(struct tide_row *row, struct cgroup *cgroup, u32 parent,
@@ -78,6 +86,13 @@ static __always_inline void row_fill(struct tide_row *row, struct cgroup *cgroup
 	row->cgroup = (u64)cgroup;
 }
 
+static __always_inline void row_end(struct tide_row *row, u32 slot)
+{
+	row->cgroup = 0;
+	row->died = bpf_ktime_get_ns();
+	announce_change(0, slot, TIDE_REMOVED);
+}
+
 /*
  * A cgroup gets a row only if its record fits on the ring too, so user space knows the name and
  * the parent of every row. @parent is TIDE_NO_SLOT for the top.
@@ -88,7 +103,6 @@ static __always_inline enum tide_adoption row_create(struct cgroup *cgroup, u32 
 	struct tide_row *above = row_at(parent);
 	u32 depth = above ? above->depth + 1 : 0;
 	u64 id = cgroup_id(cgroup);
-	struct tide_change *change;
 	struct tide_row *row;
 	u32 slot;
 
@@ -99,41 +113,31 @@ static __always_inline enum tide_adoption row_create(struct cgroup *cgroup, u32 
 	row = row_at(slot);
 	if (!row)
 		return TIDE_NO_ROOM;
-	change = bpf_ringbuf_reserve(&changes, sizeof(*change), 0);
-	if (!change)
-		goto return_slot;
-	if (bpf_map_update_elem(&slots, &id, &slot, BPF_NOEXIST))
-		goto discard;
-
 	row_fill(row, cgroup, parent, depth);
-	submit_change(change, type, cgroup, slot);
+	if (announce_change((u64)cgroup, slot, type)) {
+		row->cgroup = 0;
+		row->id = 0;
+		bpf_map_push_elem(&free_slots, &slot, 0);
+		return TIDE_NO_ROOM;
+	}
+	/* There is an entry for every slot. Should this fail all the same, rmdir would miss the
+	 * row. */
+	if (bpf_map_update_elem(&slots, &id, &slot, BPF_NOEXIST)) {
+		row_end(row, slot);
+		return TIDE_NO_ROOM;
+	}
 	return TIDE_ADOPTED;
-
-discard:
-	bpf_ringbuf_discard(change, BPF_RB_NO_WAKEUP);
-return_slot:
-	bpf_map_push_elem(&free_slots, &slot, 0);
-	return TIDE_NO_ROOM;
 }
 
 static __always_inline void row_remove(struct cgroup *cgroup)
 {
 	u32 slot = slot_of(cgroup);
 	struct tide_row *row = own_row(cgroup, slot);
-	struct tide_change *change;
 
 	if (!row)
 		return;
 	refresh_row(slot);
-	row->cgroup = 0;
-	row->died = bpf_ktime_get_ns();
-
-	change = bpf_ringbuf_reserve(&changes, offsetof(struct tide_change, name), 0);
-	if (!change)
-		return;
-	change->row = row_ref(slot);
-	change->type = TIDE_REMOVED;
-	bpf_ringbuf_submit(change, 0);
+	row_end(row, slot);
 }
 
 /*
@@ -170,14 +174,8 @@ SEC("raw_tp/cgroup_rename")
 int BPF_PROG(on_rename, struct cgroup *cgroup)
 {
 	u32 slot = slot_of(cgroup);
-	struct tide_change *change;
 
-	if (!own_row(cgroup, slot))
-		return 0;
-	change = bpf_ringbuf_reserve(&changes, sizeof(*change), 0);
-	if (change)
-		submit_change(change, TIDE_RENAMED, cgroup, slot);
-	else
+	if (own_row(cgroup, slot) && announce_change((u64)cgroup, slot, TIDE_RENAMED))
 		count_loss(cgroups);
 	return 0;
 }

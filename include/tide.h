@@ -191,7 +191,7 @@ enum tide_change_type {
 struct tide_change {
 	struct tide_ref row;
 	__u32 type;
-	char name[TIDE_NAME_SIZE];
+	char name[TIDE_NAME_SIZE]; /* the record ends where this does */
 };
 
 /* A process id in the initial namespace, and in the agent's (zero if hidden from there). */

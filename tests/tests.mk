@@ -18,11 +18,12 @@ RUN_GUESTS = BUILD=$(BUILD) TESTS="$(TESTS)" tests/vm/run $(SUITES)
 
 .PHONY: test test-unit test-host test-sanitized test-vm
 
-# One after the other even under -j, since the kernel tests need the CPUs to themselves.
+# One after the other even under -j, since the kernel tests need the CPUs to themselves. Emulation
+# makes the storms take many minutes, so the guests get a tenth of each here, and all in test-vm.
 test: $(UNIT_TESTS) $(INTEGRATION) $(BUILD)/sanitized/cgtide $(KERNELS) ## Run all tests (as root)
 	@$(RUN_UNIT)
 	@$(RUN_HOST)
-	@$(RUN_GUESTS)
+	@TEST_SCALE=10 $(RUN_GUESTS)
 
 test-unit: $(UNIT_TESTS) ## Run the unit tests, under ASan and UBSan
 	@$(RUN_UNIT)

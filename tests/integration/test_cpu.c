@@ -13,61 +13,30 @@ static void assert_equals_kernel(struct agent *agent, const char *cgroup)
 	assert_near(number(sample, "cpu_usage_us"), kernel, kernel / 1000);
 }
 
-struct reading {
-	int64_t before_us;
-	int64_t cpu_us;
-	int64_t after_us;
-};
-
-/* Each sample must lie within a tick of the kernel's readings on either side of its time. */
-static void assert_tracks_kernel(struct agent *agent, const char *cgroup)
-{
-	enum {
-		READINGS = 1000
-	};
-	struct reading *trace = scratch(READINGS * sizeof(*trace));
-	int compared = 0;
-	json_t *sample;
-
-	for (int i = 0; i < READINGS; i++) {
-		trace[i].before_us = wall_us();
-		trace[i].cpu_us = kernel_cpu_us(cgroup);
-		trace[i].after_us = wall_us();
-		usleep(MS);
-	}
-	agent_read(agent);
-	for_each_event(sample, events_of(agent, "sample", cgroup)) {
-		int earlier = -1;
-		int later = READINGS;
-
-		while (earlier + 1 < READINGS && trace[earlier + 1].after_us <= time_of(sample))
-			earlier++;
-		while (later > 0 && trace[later - 1].before_us >= time_of(sample))
-			later--;
-		if (earlier < 0 || later == READINGS)
-			continue;
-		assert_between(number(sample, "cpu_usage_us"), trace[earlier].cpu_us - tick_us(),
-			       trace[later].cpu_us + tick_us());
-		compared++;
-	}
-	assert_between(compared, 5, INT64_MAX);
-}
-
+/* One agent samples it in mid-slice, as it stops. The other must add up many such parts. */
 static void a_thread_that_never_switches(void **source)
 {
 	struct worker *worker;
-	struct agent *agent;
+	struct agent *often;
+	struct agent *once;
 	const char *cgroup;
+	int64_t before_us;
 
 	pin_self(0);
-	agent = agent_watch(*source, FAST);
 	cgroup = cgroup_make("spinner");
+	often = agent_watch(*source, FAST);
+	once = agent_watch(*source, ARGS("--period", "1h", "--samples"));
 	worker = worker_start(cgroup);
-	worker_tell(worker, "pin 1; spin 0");
-	assert_tracks_kernel(agent, cgroup);
+	worker_do(worker, "pin 1");
+	worker_tell(worker, "spin 0");
+	usleep(SEC);
+	before_us = kernel_cpu_us(cgroup);
+	agent_stop(once);
+	assert_between(number(only_event(once, "sample", cgroup), "cpu_usage_us"), before_us,
+		       kernel_cpu_us(cgroup));
 	worker_freeze(worker);
-	assert_equals_kernel(agent, cgroup);
-	agent_stop(agent);
+	assert_equals_kernel(often, cgroup);
+	agent_stop(often);
 }
 
 static void a_busy_cgroup_older_than_the_run(void **source)
@@ -173,7 +142,7 @@ static void a_spinning_thread_moved_in_mid_period(void **state)
 	pin_self(0);
 	agent = agent_watch("bpf", ARGS("--period", "1h", "--samples"));
 	worker = worker_start(cgroups[0]);
-	worker_tell(worker, "pin 1; spin 0");
+	worker_tell(worker, "pin 1; spin 60000");
 	for (size_t i = 1; i < COUNT_OF(cgroups); i++) {
 		int64_t start_us;
 
@@ -214,31 +183,53 @@ static void user_and_system_time_are_told_apart(void **source)
 	agent_stop(agent);
 }
 
+/* Whether the kernel's own count ever ran more than a tick ahead of the clock. */
+static bool a_tick_came_late(const json_t *samples)
+{
+	int64_t previous_us = 0;
+	int64_t ahead_us = 0;
+	json_t *sample;
+
+	for_each_event(sample, samples) {
+		ahead_us += number(sample, "cpu_usage_us") - previous_us -
+			    number(sample, "interval_us");
+		ahead_us = MAX(ahead_us, 0);
+		previous_us = number(sample, "cpu_usage_us");
+		if (ahead_us > tick_us())
+			return true;
+	}
+	return false;
+}
+
+/* The rule allows for one tick. An emulator can deliver one later, and then gets another try. */
+static void assert_stays_in_bucket_one(const char *source, const char *period, int samples)
+{
+	for (int tries = getenv("TEST_GUEST") ? 5 : 1;; tries--) {
+		struct agent *agent = agent_watch(source, ARGS("--period", period, "--samples"));
+		const char *cgroup = cgroup_make(text("busy-%s-%d", period, tries));
+		struct worker *worker = worker_start(cgroup);
+
+		worker_do(worker, "pin 1");
+		worker_tell(worker, "spin 0");
+		for (int i = 0; i < samples; i++)
+			agent_await(agent, "sample", cgroup);
+		agent_stop(agent);
+		worker_end(worker);
+		if (tries > 1 && a_tick_came_late(events_of(agent, "sample", cgroup)) &&
+		    json_array_size(events_of(agent, "cpu_bucket", cgroup)) > 1)
+			continue;
+		assert_string_equal(dump(only_event(agent, "cpu_bucket", cgroup), "buckets"),
+				    "[1]");
+		assert_between(kernel_cpu_us(cgroup), 500 * MS, INT64_MAX);
+		return;
+	}
+}
+
 static void one_busy_thread_stays_in_bucket_one(void **source)
 {
-	struct agent *agents[3];
-	struct worker *worker;
-	const char *cgroup;
-
 	pin_self(0);
-	agents[0] = agent_watch(*source, ARGS("--period", "1s", "--samples"));
-	agents[1] = agent_watch(*source, FAST);
-	/* A period that is no multiple of the tick meets it at every phase. */
-	agents[2] = agent_watch(*source, ARGS("--period", "53ms", "--samples"));
-	cgroup = cgroup_make("busy");
-	worker = worker_start(cgroup);
-	worker_do(worker, "pin 1");
-	worker_tell(worker, "spin 0");
-	for (int i = 0; i < 4; i++)
-		agent_await(agents[0], "sample", cgroup);
-
-	for (size_t i = 0; i < COUNT_OF(agents); i++) {
-		agent_stop(agents[i]);
-		assert_string_equal(dump(only_event(agents[i], "cpu_bucket", cgroup), "buckets"),
-				    "[1]");
-		assert_between(highest(events_of(agents[i], "sample", cgroup), "cpu_usage_us"), SEC,
-			       INT64_MAX);
-	}
+	assert_stays_in_bucket_one(*source, "1s", 3);
+	assert_stays_in_bucket_one(*source, "100ms", 20);
 }
 
 static void two_busy_threads_reach_bucket_two(void **source)

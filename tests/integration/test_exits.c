@@ -47,17 +47,17 @@ static void run_job(const char *cgroup, int64_t us)
 static void five_thousand_brief_cgroups(void **state)
 {
 	enum {
-		JOBS = 5000
+		jobs = 5000
 	};
 	struct agent *agent =
 		agent_watch("bpf", ARGS("--cpu-buckets", "none", "--memory-buckets", "none"));
-	int64_t *kernel_us = scratch(JOBS * sizeof(*kernel_us));
+	int64_t *kernel_us = scratch(jobs * sizeof(*kernel_us));
 	const char *parent = cgroup_make("jobs");
 	int64_t sum_us = 0;
 	json_t *event;
 	int seen = 0;
 
-	for (int i = 0; i < JOBS; i++) {
+	for (int i = 0; i < jobs; i++) {
 		const char *cgroup = cgroup_make_child(parent, text("%d", i));
 
 		run_job(cgroup, 300 + i % 7 * 100);
@@ -77,14 +77,14 @@ static void five_thousand_brief_cgroups(void **state)
 		kernel_us[job] = 0;
 		seen++;
 	}
-	assert_int_equal(seen, JOBS);
+	assert_int_equal(seen, jobs);
 	assert_near(sum_us, kernel_cpu_us(parent), kernel_cpu_us(parent) / 1000);
 }
 
 static void fifty_thousand_short_processes(void **state)
 {
 	enum {
-		PROCESSES = 50000
+		processes = 50000
 	};
 	struct agent *agent = agent_watch("bpf", ARGS("--processes"));
 	const char *cgroup = cgroup_make("storm");
@@ -94,12 +94,12 @@ static void fifty_thousand_short_processes(void **state)
 	json_t *event;
 
 	for (int i = 0; i < 10; i++)
-		worker_do(worker, text("forks %d", PROCESSES / 10));
+		worker_do(worker, text("forks %d", processes / 10));
 	worker_end(worker);
 	agent_stop(agent);
 
 	exits = events_of(agent, "process_exit", cgroup);
-	assert_int_equal(json_array_size(exits), PROCESSES + 1);
+	assert_int_equal(json_array_size(exits), processes + 1);
 	for_each_event(event, exits) {
 		if (number(event, "pid") != worker->child->pid) {
 			assert_int_equal(number(event, "ppid"), worker->child->pid);
@@ -108,7 +108,7 @@ static void fifty_thousand_short_processes(void **state)
 		sum_us += number(event, "cpu_usage_us");
 	}
 	/* Each is cut to a whole microsecond. */
-	assert_near(sum_us + PROCESSES / 2, kernel_cpu_us(cgroup), kernel_cpu_us(cgroup) / 500);
+	assert_near(sum_us + processes / 2, kernel_cpu_us(cgroup), kernel_cpu_us(cgroup) / 500);
 }
 
 static void a_process_covers_all_its_threads(void **state)

@@ -3,6 +3,7 @@
 #include "harness/agent.h"
 
 #define DEFAULT_CAPACITY 20000
+#define PROMISED_CAPACITY 16384
 
 static json_t *await_loss(struct agent *agent, const char *counter)
 {
@@ -45,17 +46,19 @@ static void assert_recovers(struct agent *agent, struct worker *worker, const ch
 
 static void past_the_capacity_of_the_table(void **state)
 {
+	const int capacity = scaled(DEFAULT_CAPACITY);
 	const char *filler = cgroup_make("parent/filler");
 	struct agent *agent = agent_watch(
-		"bpf", ARGS("--period", "500ms", "--samples", "--exclude", text("%s/*", filler)));
+		"bpf",
+		ARGS("--period", "500ms", "--samples", "--exclude", text("%s/*", filler),
+		     capacity == DEFAULT_CAPACITY ? NULL : text("--max-cgroups=%d", capacity)));
 	const char *parent = cgroup_make("parent");
 	struct worker *worker;
 	const char *late;
 
-	for (int i = 0; i < DEFAULT_CAPACITY; i++) {
+	for (int i = 0; i < capacity; i++) {
 		cgroup_make_bare(text("%s/%d", filler, i));
-		/* The stated capacity holds. */
-		if (i == 16384) {
+		if (i == scaled(PROMISED_CAPACITY)) {
 			agent_fresh_sample(agent, parent);
 			only_event(agent, "agent", NULL);
 		}
@@ -63,11 +66,12 @@ static void past_the_capacity_of_the_table(void **state)
 	late = cgroup_make("parent/late");
 	worker = worker_start(late);
 	worker_do(worker, "spin 100; anon 20");
-	assert_between(number(await_loss(agent, "lost_cgroups"), "lost_cgroups"), 1, 20000 - 16384);
+	assert_between(number(await_loss(agent, "lost_cgroups"), "lost_cgroups"), 1,
+		       capacity - scaled(PROMISED_CAPACITY));
 	assert_total_is_right(agent, parent);
 	assert_int_equal(json_array_size(events_of(agent, NULL, late)), 0);
 
-	for (int i = 0; i < DEFAULT_CAPACITY; i++)
+	for (int i = 0; i < capacity; i++)
 		cgroup_remove_bare(text("%s/%d", filler, i));
 	assert_recovers(agent, worker, late);
 	assert_total_is_right(agent, parent);
@@ -103,9 +107,10 @@ static void stopped_during_a_storm(void **state)
 	agent_fresh_sample(agent, parent);
 	kill(agent->child->pid, SIGSTOP);
 	worker_do(worker, text("forks %d", PROCESSES));
+	/* The longest names fill the ring soonest. */
 	for (int i = 0; i < CGROUPS; i++) {
-		cgroup_make_bare(text("%s/%d", churn, i));
-		cgroup_remove_bare(text("%s/%d", churn, i));
+		cgroup_make_bare(text("%s/%0250d", churn, i));
+		cgroup_remove_bare(text("%s/%0250d", churn, i));
 	}
 	late = cgroup_make("parent/late");
 	worker = worker_start(late);

@@ -98,13 +98,14 @@ static void assert_sibling_is_killed(struct agent *agent)
 {
 	const char *pod = limited("pod");
 	const char *big = cgroup_make("pod/big");
+	const char *small = cgroup_make("pod/small");
 	struct worker *victim = worker_start(big);
-	struct worker *trigger = worker_start(cgroup_make("pod/small"));
+	struct worker *trigger = worker_start(small);
 	json_t *largest;
 	json_t *kill;
 
 	worker_do(victim, "name victim; sleepers 4; anon 60");
-	worker_do(trigger, "anon 40");
+	worker_tell(trigger, "anon 40");
 	kill = agent_await(agent, "oom_kill", NULL);
 	assert_string_equal(string(kill, "cgroup"), big);
 	assert_string_equal(string(kill, "limit_cgroup"), pod);
@@ -120,7 +121,10 @@ static void assert_sibling_is_killed(struct agent *agent)
 
 	assert_int_equal(child_wait(victim->child), 128 + SIGKILL);
 	agent_stop(agent);
-	only_event(agent, "oom_kill", NULL);
+	only_event(agent, "oom_kill", big);
+	/* The kernel may take the other too, before the first has given all its memory back. */
+	assert_int_equal(json_array_size(events_of(agent, "oom_kill", small)),
+			 kernel_oom_kills(small));
 }
 
 static void a_limit_above_the_victim_is_named(void **state)

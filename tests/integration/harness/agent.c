@@ -56,6 +56,7 @@ struct agent *cgtide_launch(const struct launch *launch, const char *const *argu
 	agent->out = fopen(agent->out_path, "re");
 	require(agent->out);
 	at_teardown(close_output, agent->out);
+	harness_keep_evidence(agent->out_path);
 
 	agent->child = child_fork();
 	if (!agent->child->pid)

@@ -17,6 +17,7 @@ struct undo {
 };
 
 static struct undo *undos;
+static const char *evidence;
 static char disk_directory[64];
 static char tmpfs_directory[64];
 
@@ -55,8 +56,25 @@ const char *text(const char *format, ...)
 	return result;
 }
 
+static const char *setting(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+void harness_keep_evidence(const char *path)
+{
+	evidence = path;
+}
+
 void harness_fail(const char *file, int line, const char *message)
 {
+	const char *log = evidence ? slurp(evidence) : NULL;
+	const size_t shown = 3000;
+
+	if (log)
+		fprintf(stderr, "The output ends:\n%s", log + MAX(strlen(log), shown) - shown);
 	fprintf(stderr, "%s:%d: %s\n", file, line, message);
 	_fail(file, line);
 	abort();
@@ -64,9 +82,7 @@ void harness_fail(const char *file, int line, const char *message)
 
 void harness_skip(const char *reason)
 {
-	const char *ci = getenv("CI");
-
-	if (ci && *ci)
+	if (setting("CI"))
 		fail_with("cannot run, which CI does not allow: %s", reason);
 	print_message("skipped: %s\n", reason);
 	skip();
@@ -83,7 +99,7 @@ void harness_between(int64_t value, int64_t low, int64_t high, const char *what,
 void harness_near(int64_t value, int64_t expected, int64_t tolerance, const char *what,
 		  const char *file, int line)
 {
-	if (getenv("TEST_VERBOSE"))
+	if (setting("TEST_VERBOSE"))
 		print_message("    %s: %ld, off by %+ld\n", what, value, value - expected);
 	harness_between(value, expected - tolerance, expected + tolerance, what, file, line);
 }
@@ -148,6 +164,13 @@ int64_t number_in(const char *path, const char *key)
 	return strtoll(line + length, NULL, 10);
 }
 
+int scaled(int count)
+{
+	const char *percent = setting("TEST_SCALE");
+
+	return percent ? count * (int)strtol(percent, NULL, 10) / 100 : count;
+}
+
 static int64_t read_clock(int (*read)(clockid_t clock, struct timespec *time), clockid_t clock)
 {
 	struct timespec time;
@@ -186,6 +209,7 @@ static bool sweep(void)
 
 int harness_teardown(void **state)
 {
+	evidence = NULL;
 	while (undos) {
 		struct undo *undo = undos;
 
@@ -205,7 +229,7 @@ static void stop_runner(int signal)
 
 int harness_run(const struct CMUnitTest *tests, size_t count)
 {
-	const char *filter = getenv("TEST_FILTER");
+	const char *filter = setting("TEST_FILTER");
 	int status = 0;
 
 	snprintf(disk_directory, sizeof(disk_directory), "/var/tmp/cgtide-test-%d", getpid());
@@ -216,7 +240,7 @@ int harness_run(const struct CMUnitTest *tests, size_t count)
 	if (runner == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		signal(SIGPIPE, SIG_IGN);
-		if (filter && *filter)
+		if (filter)
 			cmocka_set_test_filter(filter);
 		exit(_cmocka_run_group_tests("integration", tests, count, NULL, NULL) != 0);
 	}

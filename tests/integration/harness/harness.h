@@ -43,6 +43,9 @@ int harness_teardown(void **state);
 void harness_skip(const char *reason) __attribute__((noreturn));
 void harness_fail(const char *file, int line, const char *message) __attribute__((noreturn));
 
+/* The end of the file at @path is shown if this test fails. */
+void harness_keep_evidence(const char *path);
+
 #define fail_with(...) harness_fail(__FILE__, __LINE__, text(__VA_ARGS__))
 
 #define require(condition)                                       \
@@ -81,6 +84,9 @@ bool spit(const char *path, const char *content);
 
 /* The number after @key at the start of a line of the file, or its first number for "". */
 int64_t number_in(const char *path, const char *key);
+
+/* The size of a storm: @count, or TEST_SCALE percent of it, which saves minutes in a guest. */
+int scaled(int count);
 
 int64_t now_us(void);
 int64_t wall_us(void);

@@ -16,7 +16,7 @@
 /* How stale our count may be when a baseline is read. Well under a tick. */
 #define BASELINE_SKEW_US 250
 
-#define CHECK_TRIES 5
+#define TRIES 5
 
 struct discovery {
 	struct table *table;
@@ -42,24 +42,35 @@ static void *adopt(void *context, void *parent, const struct walk_entry *entry)
 	return result < 0 || result == TIDE_GONE ? NULL : discovery;
 }
 
-/* Lines our count up with cpu.stat's, which has run since the cgroup was made. */
+/*
+ * Lines our count up with cpu.stat's, which has run since the cgroup was made. The two must be of
+ * one moment: either little time has passed between them, or our count has not moved.
+ */
 static int read_cpu_offset(struct table *table, struct node *node)
 {
 	char text[CGFILES_SMALL_SIZE];
 	struct cpu_reading kernel;
 	int result = 0;
 
-	if (clock_monotonic_us() - table->settled_us > BASELINE_SKEW_US)
-		result = table_settle(table, NULL);
 	node_add_up(node);
-	if (!hierarchy_read(&table->config.layout->rows, node->row.path, "cpu.stat", text,
-			    sizeof(text)) &&
-	    cgfiles_parse_cpu_stat(text, &kernel))
+	for (int try = 0; !result && try < TRIES; try++) {
+		struct tide_times ours = node->total.cpu;
+
+		if (hierarchy_read(&table->config.layout->rows, node->row.path, "cpu.stat", text,
+				   sizeof(text)) ||
+		    !cgfiles_parse_cpu_stat(text, &kernel))
+			break;
 		node->offset = (struct tide_times){
-			.runtime = kernel.usage_us * NS_PER_US - node->total.cpu.runtime,
-			.user = kernel.user * NS_PER_US - node->total.cpu.user,
-			.system = kernel.system * NS_PER_US - node->total.cpu.system,
+			.runtime = kernel.usage_us * NS_PER_US - ours.runtime,
+			.user = kernel.user * NS_PER_US - ours.user,
+			.system = kernel.system * NS_PER_US - ours.system,
 		};
+		if (clock_monotonic_us() - table->settled_us <= BASELINE_SKEW_US)
+			break;
+		result = table_settle(table, node);
+		if (node->total.cpu.runtime == ours.runtime)
+			break;
+	}
 	return result;
 }
 
@@ -127,7 +138,7 @@ int discover_check_layout(struct table *table, struct error *error)
 	const struct cgroup_layout *layout = table->config.layout;
 	bool lists_agree = false;
 
-	for (int try = 0; try < CHECK_TRIES && !(lists_agree && table->shmem_trusted); try++) {
+	for (int try = 0; try < TRIES && !(lists_agree && table->shmem_trusted); try++) {
 		struct memory_stat before, after;
 		struct tide_stat_check ours;
 
