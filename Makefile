@@ -10,10 +10,11 @@ PKG_CONFIG ?= pkg-config
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 
+# libcurl is not linked, but loaded when a URL is set.
 # Expanded late, since `make deps run` installs these on the way.
-LIBRARIES = libbpf libelf jansson libevent_core inih
-LIBRARY_CFLAGS = $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
-LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm -pthread
+LIBRARIES = libbpf libelf jansson libevent_core libevent_extra inih sqlite3
+LIBRARY_CFLAGS = $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libcurl)
+LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -ldl -lm -pthread
 
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter \
 	-Wno-missing-field-initializers
@@ -72,6 +73,8 @@ $(SKELETON): $(BUILD)/bpf/linked.o
 	$(BPFTOOL) gen skeleton $< name skeleton > $@
 
 $(BUILD)/user/source/bpf/probes.o $(BUILD)/sanitized/user/source/bpf/probes.o: $(SKELETON)
+
+$(BUILD)/user/store/store.o $(BUILD)/sanitized/user/store/store.o: user/store/schema.sql
 
 $(BUILD)/user/%.o: user/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)

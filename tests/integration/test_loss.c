@@ -112,7 +112,7 @@ static void stopped_during_a_storm(void **state)
 		cgroup_make_bare(text("%s/%0250d", churn, i));
 		cgroup_remove_bare(text("%s/%0250d", churn, i));
 	}
-	late = cgroup_make("parent/late");
+	late = cgroup_make(text("parent/%0250d", 0));
 	worker = worker_start(late);
 	worker_do(worker, "spin 100");
 	kill(agent->child->pid, SIGCONT);

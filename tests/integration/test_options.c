@@ -58,7 +58,7 @@ static void faults_in_the_file_have_a_line_number(void **state)
 		{ "# ok\r\n\r\nperod = 1s\r\n", ":3: unknown key \"perod\"" },
 		{ "period = 1s\nheartbeat = soon\n", ":2: heartbeat: \"soon\" is not a duration" },
 		{ "period = 1s\n\nperiod = 2s\n", ":3: \"period\" is given twice" },
-		{ "samples\n", ":1: \"samples\" is not `name = value`" },
+		{ "samples\n", ":1: samples: the line is neither `name = value`" },
 		{ "[other]\nperiod = 1s\n", ":2: unknown section [other]" },
 		{ "\xff\xfep", "UTF-16" },
 		{ text("label = a=%09000d\n", 1), ":1: the line is longer than" },

@@ -2,9 +2,8 @@
 /* The commands. Each logs its own errors and returns the exit status. */
 #pragma once
 
+#include "base/version.h"
 #include "cmd/settings.h"
-
-#define CGTIDE_VERSION "0.1.0"
 
 enum status {
 	STATUS_OK = 0,

@@ -15,13 +15,14 @@ struct reader {
 	void *context;
 	struct error *error;
 	int result;
-	char line[128]; /* the start of the latest, to quote */
+	char word[32]; /* how the latest line starts, to quote: the rest could be a secret */
 };
 
 /* inih sees only trimmed lines, so it never takes an indented one for a continuation. */
 static char *next_line(char *buffer, int size, void *context)
 {
 	struct reader *reader = context;
+	size_t word;
 	char *line;
 	int result = lines_next(&reader->lines, &line, reader->error);
 
@@ -32,7 +33,10 @@ static char *next_line(char *buffer, int size, void *context)
 		reader->result = result;
 		return NULL;
 	}
-	text_copy(reader->line, sizeof(reader->line), line);
+	word = strspn(line, "[abcdefghijklmnopqrstuvwxyz-_");
+	if (word >= sizeof(reader->word) || (line[word] && !isblank((unsigned char)line[word])))
+		word = 0;
+	text_copy(reader->word, word + 1, line);
 	text_copy(buffer, size, line);
 	return buffer;
 }
@@ -91,8 +95,10 @@ int config_read(const char *path, config_handler *handle, void *context, struct 
 	ini_stop_on_first_error = true;
 	if (!result) {
 		if (ini_parse_stream(next_line, &reader, on_pair, &reader) && !reader.result)
-			reader.result = error_set(error, -EINVAL, "\"%s\" is not `name = value`",
-						  reader.line);
+			reader.result =
+				error_set(error, -EINVAL,
+					  "%s%sthe line is neither `name = value` nor a [section]",
+					  reader.word, reader.word[0] ? ": " : "");
 		result = reader.result;
 		if (result)
 			error_wrap(error, result, "%s:%lu", path, reader.lines.number);

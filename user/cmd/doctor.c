@@ -91,7 +91,7 @@ static void check_cgroups(struct doctor *doctor)
 		say(doctor, VERDICT_WARN, "memory", "parents do not count their children's memory");
 		fix("write 1 to memory.use_hierarchy before any cgroup is made");
 	}
-	cgfiles_read_cpu_wait(layout, &host, &metrics);
+	cgfiles_complete(layout, &host, DETAIL_EVENT, false, &metrics);
 	if (metrics_has(&metrics, METRIC_CPU_WAIT)) {
 		say(doctor, VERDICT_OK, "pressure",
 		    "the kernel counts time spent waiting for a CPU");

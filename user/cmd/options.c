@@ -8,14 +8,17 @@
 
 #include "base/text.h"
 #include "cmd/config.h"
+#include "cmd/receivers.h"
+#include "cmd/values.h"
 
-#define HELP_COLUMN 28
+#define HELP_COLUMN 29
 
 /* One of the places that options come from. */
 struct layer {
 	struct settings *settings;
 	enum command command;
-	uint64_t given; /* a bit for each setting */
+	size_t receiver;	       /* of the section being read */
+	uint64_t given[RECEIVERS_MAX]; /* a bit for each setting */
 };
 
 static const struct setting *find_setting(const char *name, size_t length)
@@ -32,12 +35,13 @@ static uint64_t setting_bit(const struct setting *setting)
 	return BIT(setting - setting_table);
 }
 
-static int parse_value(const struct setting *setting, struct settings *settings, const char *value,
+static int parse_value(const struct layer *layer, const struct setting *setting, const char *value,
 		       struct error *error)
 {
 	if (!*value)
 		return error_set(error, -EINVAL, "a value is missing");
-	return setting->type->parse(value, setting_field(setting, settings), error);
+	return setting->type->parse(value, setting_field(setting, layer->settings, layer->receiver),
+				    error);
 }
 
 /* A list from a later layer replaces that of an earlier one. */
@@ -48,18 +52,17 @@ static int apply(struct layer *layer, const struct setting *setting, const char 
 	char *rest;
 	int result = 0;
 
-	if (setting->type->repeatable && !(layer->given & setting_bit(setting)))
-		setting->type->clear(setting_field(setting, layer->settings));
-	layer->given |= setting_bit(setting);
+	if (setting->type->repeatable && !(layer->given[layer->receiver] & setting_bit(setting)))
+		setting->type->clear(setting_field(setting, layer->settings, layer->receiver));
+	layer->given[layer->receiver] |= setting_bit(setting);
 	if (!setting->type->repeatable || !(split || setting->type->never_commas))
-		return parse_value(setting, layer->settings, value, error);
+		return parse_value(layer, setting, value, error);
 
 	rest = copy = strdup(value);
 	if (!copy)
 		return error_no_memory(error);
 	while (!result && rest)
-		result =
-			parse_value(setting, layer->settings, text_trim(strsep(&rest, ",")), error);
+		result = parse_value(layer, setting, text_trim(strsep(&rest, ",")), error);
 	free(copy);
 	return result;
 }
@@ -84,6 +87,12 @@ static int apply_flag(struct layer *layer, char *const **cursor, struct error *e
 		value = *(*cursor)++;
 	else
 		value = "";
+	if (setting->type->is_secret && setting->type->is_secret(value))
+		return error_set(error, -EINVAL,
+				 "--%s: every user can read a command line; put a secret in "
+				 "--http-token-file, the config file or the environment",
+				 setting->name);
+
 	if (apply(layer, setting, value, false, error))
 		return error_wrap(error, -EINVAL, "--%s", setting->name);
 	return 0;
@@ -92,7 +101,7 @@ static int apply_flag(struct layer *layer, char *const **cursor, struct error *e
 static int load_flags(struct settings *settings, enum command command, char *const *arguments,
 		      struct error *error)
 {
-	struct layer layer = { settings, command, 0 };
+	struct layer layer = { settings, command };
 	bool flags_ended = false;
 	int result = 0;
 
@@ -114,7 +123,7 @@ static int load_flags(struct settings *settings, enum command command, char *con
 /* Only known names are looked up, since Kubernetes adds CGTIDE_PORT and the like to a pod. */
 static int load_environment(struct settings *settings, enum command command, struct error *error)
 {
-	struct layer layer = { settings, command, 0 };
+	struct layer layer = { settings, command };
 
 	for (const struct setting *setting = setting_table; setting->name; setting++) {
 		char name[64];
@@ -138,18 +147,67 @@ static int load_environment(struct settings *settings, enum command command, str
 	return 0;
 }
 
+/* In a receiver's section, "format" is --http-format and "url" is --http. */
+static const struct setting *find_receiver_setting(const char *key)
+{
+	const struct setting *setting;
+	char name[80];
+
+	snprintf(name, sizeof(name), "http-%s", key);
+	setting = find_setting(name, strcmp(key, "url") == 0 ? strlen("http") : strlen(name));
+	if (!setting)
+		setting = find_setting(key, strlen(key));
+	return setting && setting_is_per_receiver(setting) ? setting : NULL;
+}
+
+static int enter_section(struct layer *layer, const char *section, struct error *error)
+{
+	const char *name = text_after(section, "receiver");
+	struct settings *settings = layer->settings;
+
+	layer->receiver = 0;
+	if (!*section || strcmp(section, "cgtide") == 0 || strcmp(section, "watch") == 0)
+		return 0;
+	if (!name || !strchr(" .:", *name))
+		return error_set(error, -EINVAL, "unknown section [%s]", section);
+	name += strspn(name, " .:");
+	if (!*name || name[strspn(name, WORD_CHARACTERS)] || strlen(name) >= RECEIVER_NAME_SIZE ||
+	    strcmp(name, DEFAULT_RECEIVER) == 0)
+		return error_set(
+			error, -EINVAL,
+			"[%s]: a receiver needs a name of up to %d letters, digits and dashes, "
+			"other than \"" DEFAULT_RECEIVER "\"",
+			section, RECEIVER_NAME_SIZE - 1);
+
+	for (layer->receiver = 1; layer->receiver <= settings->named_receivers; layer->receiver++) {
+		if (strcmp(settings->receivers[layer->receiver].name, name) == 0)
+			return 0;
+	}
+	if (layer->receiver == RECEIVERS_MAX)
+		return error_set(error, -EINVAL, "there may be %d receivers at most",
+				 RECEIVERS_MAX - 1);
+	text_copy(settings->receivers[++settings->named_receivers].name, RECEIVER_NAME_SIZE, name);
+	return 0;
+}
+
 /* One file serves all commands, so another command's keys are checked and then unused. */
 static int apply_config_key(void *context, const char *section, const char *key, const char *value,
 			    struct error *error)
 {
-	const struct setting *setting = find_setting(key, strlen(key));
+	const struct setting *setting;
 	struct layer *layer = context;
 
-	if (*section && strcmp(section, "cgtide") != 0 && strcmp(section, "watch") != 0)
-		return error_set(error, -EINVAL, "unknown section [%s]", section);
+	if (enter_section(layer, section, error))
+		return -EINVAL;
+	setting = layer->receiver ? find_receiver_setting(key) : find_setting(key, strlen(key));
+	if (!setting && layer->receiver)
+		return error_set(error, -EINVAL,
+				 "unknown key \"%s\" in [%s]; the agent's own options go "
+				 "above the first receiver",
+				 key, section);
 	if (!setting || setting->offset == offsetof(struct settings, config_path))
 		return error_set(error, -EINVAL, "unknown key \"%s\"", key);
-	if (!setting->type->repeatable && layer->given & setting_bit(setting))
+	if (!setting->type->repeatable && layer->given[layer->receiver] & setting_bit(setting))
 		return error_set(error, -EINVAL, "\"%s\" is given twice", key);
 	if (apply(layer, setting, value, false, error))
 		return error_wrap(error, -EINVAL, "%s", key);
@@ -159,13 +217,13 @@ static int apply_config_key(void *context, const char *section, const char *key,
 static int load_layers(struct settings *settings, enum command command, const char *config_path,
 		       char *const *arguments, struct error *error)
 {
-	struct layer file = { settings, command, 0 };
+	struct layer file = { settings, command };
 	int result = 0;
 
 	*settings = (struct settings){};
 	for (const struct setting *setting = setting_table; !result && setting->name; setting++) {
 		if (setting->fallback)
-			result = parse_value(setting, settings, setting->fallback, error);
+			result = parse_value(&file, setting, setting->fallback, error);
 	}
 	if (!result && config_path)
 		result = config_read(config_path, apply_config_key, &file, error);

@@ -133,9 +133,10 @@ static enum status replay_to(struct replay *replay, struct error *error)
 	char *text;
 	int result;
 
-	replay->engine =
-		engine_new(&settings->engine, &replay->origin,
-			   settings->summary ? &replay->summary.sink : output_sink(replay->output));
+	replay->engine = engine_new(&settings->engine, &replay->origin);
+	if (replay->engine)
+		engine_add_sink(replay->engine, settings->summary ? &replay->summary.sink :
+								    output_sink(replay->output));
 	result = replay->engine ? read_files(replay, error) : error_no_memory(error);
 	engine_free(replay->engine);
 	if (result)

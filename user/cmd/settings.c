@@ -5,6 +5,7 @@
 #include "source/layout.h"
 
 #define FIELD(member) offsetof(struct settings, member)
+#define RECEIVER(member) FIELD(receivers[0].member)
 
 #define WATCH COMMAND_WATCH
 #define PIPELINE (COMMAND_WATCH | COMMAND_REPLAY)
@@ -65,6 +66,48 @@ const struct setting setting_table[] = {
 	{ "node", "NAME", NULL, "this node's name in events, in place of the host name",
 	  &value_text, FIELD(node), WATCH },
 
+	{ "http", "URL", NULL, "also POST events here",
+	  &value_url, RECEIVER(url), WATCH },
+	{ "http-format", "FORMAT", "ndjson", "ndjson, segment, mixpanel, otlp or grist",
+	  &value_wire, RECEIVER(wire), WATCH },
+	{ "http-events", "LIST", NULL, "the types to send, or all; segment and mixpanel get buckets",
+	  &value_events, RECEIVER(events), WATCH },
+	{ "http-kinds", "LIST", NULL, "the kinds of row to send",
+	  &value_kinds, RECEIVER(kinds), WATCH },
+	{ "http-max-per-hour", "COUNT", NULL, "send no more events than this in an hour",
+	  &value_positive, RECEIVER(max_per_hour), WATCH },
+	{ "http-token-file", "FILE", NULL, "the secret, sent as the format expects",
+	  &value_text, RECEIVER(token_file), WATCH },
+	{ "http-header", "HEADER", NULL, "add \"Name: value\" to each request",
+	  &value_headers, RECEIVER(headers), WATCH },
+	{ "http-ca-file", "FILE", NULL, "trust these certificates in place of the system's",
+	  &value_text, RECEIVER(ca_file), WATCH },
+	{ "http-proxy", "URL", NULL, "a proxy, or none, in place of https_proxy and the like",
+	  &value_proxy, RECEIVER(proxy), WATCH },
+	{ "http-timeout", "TIME", "10s", "give up on a request after this long",
+	  &value_span, RECEIVER(timeout_us), WATCH },
+	{ "event-prefix", "WORD", "cgtide", "starts the names of Segment and Mixpanel events",
+	  &value_word, RECEIVER(event_prefix), WATCH },
+	{ "instance-id", "FIELD", NULL, "their instanceId, in place of the pod's uid",
+	  &value_id_source, RECEIVER(id_sources[ANALYTICS_INSTANCE]), WATCH },
+	{ "workspace-id", "FIELD", NULL, "their workspaceId, in place of the workload or pod",
+	  &value_id_source, RECEIVER(id_sources[ANALYTICS_WORKSPACE]), WATCH },
+	{ "user-id", "FIELD", NULL, "their user, in place of the namespace",
+	  &value_id_source, RECEIVER(id_sources[ANALYTICS_USER]), WATCH },
+	{ "installation-id", "WORD", NULL, "Grist's installationId, in place of a random one",
+	  &value_word, RECEIVER(installation_id), WATCH },
+	{ "state-dir", "DIR", NULL, "keep undelivered events and buckets across restarts",
+	  &value_text, FIELD(state_dir), WATCH },
+	{ "outbox-size", "SIZE", "32Mi", "keep this much undelivered, then drop",
+	  &value_buffer_size, FIELD(outbox_bytes), WATCH },
+
+	{ "listen", "ADDR:PORT", "off", "serve /metrics, /healthz and /readyz",
+	  &value_address, FIELD(listen), WATCH },
+	{ "peak-window", "TIME", "1m", "how long a peak stays in /metrics",
+	  &value_span, FIELD(registry.peak_window_us), WATCH },
+	{ "max-series", "COUNT", "50000", "the most series for rows in /metrics",
+	  &value_positive, FIELD(registry.max_series), WATCH },
+
 	{ "source", "SOURCE", "auto", "bpf, cgroupfs, or auto to fall back to cgroupfs",
 	  &value_source, FIELD(source), WATCH },
 	{ "max-cgroups", "COUNT", "20000", "size of the table of cgroups",
@@ -73,6 +116,8 @@ const struct setting setting_table[] = {
 	  &value_text, FIELD(cgroup_root), ON_A_HOST },
 	{ "pod-logs", "DIR", "/var/log/pods", "kubelet's log directory, for pods' names",
 	  &value_text, FIELD(engine.pod_logs), WATCH },
+	{ "container-logs", "DIR", "/var/log/containers", "kubelet's links, for containers' names",
+	  &value_text, FIELD(engine.container_logs), WATCH },
 	{ "config", "FILE", NULL, "read options from this file",
 	  &value_text, FIELD(config_path), PIPELINE | COMMAND_DOCTOR },
 	{},
@@ -81,11 +126,23 @@ const struct setting setting_table[] = {
 
 _Static_assert(ARRAY_SIZE(setting_table) <= SETTINGS_MAX, "one bit is kept for each setting");
 
+bool setting_is_per_receiver(const struct setting *setting)
+{
+	return setting->offset >= FIELD(receivers[0]) && setting->offset < FIELD(receivers[1]);
+}
+
+void *setting_field(const struct setting *setting, struct settings *settings, size_t receiver)
+{
+	return (char *)settings + setting->offset + receiver * sizeof(settings->receivers[0]);
+}
+
 void settings_release(struct settings *settings)
 {
 	for (const struct setting *setting = setting_table; setting->name; setting++) {
-		if (setting->type->clear)
-			setting->type->clear(setting_field(setting, settings));
+		size_t last = setting_is_per_receiver(setting) ? settings->named_receivers : 0;
+
+		for (size_t receiver = 0; setting->type->clear && receiver <= last; receiver++)
+			setting->type->clear(setting_field(setting, settings, receiver));
 	}
 	strlist_clear(&settings->operands);
 }

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "model/receiver.h"
+#include "sink/metrics/registry.h"
 #include "sink/output.h"
 #include "source/processes.h"
 
@@ -34,6 +36,12 @@ struct settings {
 	char *node;
 	struct labels labels;
 	struct output_config output;
+	struct receiver_config receivers[RECEIVERS_MAX]; /* that of --http, then the file's */
+	size_t named_receivers;
+	char *state_dir;
+	uint64_t outbox_bytes;
+	char *listen;
+	struct registry_config registry;
 	bool summary;
 	struct strlist operands;
 };
@@ -42,7 +50,8 @@ struct settings {
 struct value_type {
 	/* Adds to a list, or replaces a single value. */
 	int (*parse)(const char *text, void *field, struct error *error);
-	void (*clear)(void *field); /* NULL if there is nothing to free or to empty */
+	void (*clear)(void *field);	     /* NULL if there is nothing to free or to empty */
+	bool (*is_secret)(const char *text); /* if so, not for the command line; may be NULL */
 	bool repeatable;
 	bool is_flag;	   /* needs no value on the command line */
 	bool never_commas; /* so a comma separates values wherever they are given */
@@ -65,7 +74,8 @@ extern const struct setting setting_table[];
 
 void settings_release(struct settings *settings);
 
-static inline void *setting_field(const struct setting *setting, struct settings *settings)
-{
-	return (char *)settings + setting->offset;
-}
+/* Whether it can also be given in a [receiver NAME] section. */
+bool setting_is_per_receiver(const struct setting *setting);
+
+/* Where its value goes. @receiver is zero but for a setting of a named receiver. */
+void *setting_field(const struct setting *setting, struct settings *settings, size_t receiver);

@@ -17,8 +17,8 @@
 #define CAPACITY_MAX 1000000
 #define PID_MAX 4194304
 
-static int parse_choice(const char *text, const char *const *names, size_t count,
-			unsigned int *choice, struct error *error)
+int value_parse_choice(const char *text, const char *const *names, size_t count,
+		       unsigned int *choice, struct error *error)
 {
 	char list[256] = "";
 	size_t length = 0;
@@ -41,7 +41,7 @@ static int parse_flag(const char *text, void *field, struct error *error)
 	static const char *const words[] = { "false", "true", "no", "yes", "off", "on", "0", "1" };
 	unsigned int choice = 0;
 
-	if (parse_choice(text, words, ARRAY_SIZE(words), &choice, error))
+	if (value_parse_choice(text, words, ARRAY_SIZE(words), &choice, error))
 		return error_set(error, -EINVAL, "\"%s\" is neither true nor false", text);
 	*(bool *)field = choice % 2;
 	return 0;
@@ -54,24 +54,24 @@ static int parse_text(const char *text, void *field, struct error *error)
 	return text_replace(field, text) ? error_no_memory(error) : 0;
 }
 
-static void clear_text(void *field)
+void value_clear_text(void *field)
 {
 	text_replace(field, NULL);
 }
 
-const struct value_type value_text = { parse_text, clear_text };
+const struct value_type value_text = { parse_text, value_clear_text };
 
 static int parse_glob(const char *text, void *field, struct error *error)
 {
 	return strlist_add(field, text) ? error_no_memory(error) : 0;
 }
 
-static void clear_list(void *field)
+void value_clear_list(void *field)
 {
 	strlist_clear(field);
 }
 
-const struct value_type value_globs = { parse_glob, clear_list, .repeatable = true };
+const struct value_type value_globs = { parse_glob, value_clear_list, .repeatable = true };
 
 /* Refuses what could never match, and so would leave the agent silent for no visible reason. */
 static int parse_path_glob(const char *text, void *field, struct error *error)
@@ -97,7 +97,8 @@ static int parse_path_glob(const char *text, void *field, struct error *error)
 	return 0;
 }
 
-const struct value_type value_path_globs = { parse_path_glob, clear_list, .repeatable = true };
+const struct value_type value_path_globs = { parse_path_glob, value_clear_list,
+					     .repeatable = true };
 
 static int parse_pid(const char *text, void *field, struct error *error)
 {
@@ -108,31 +109,31 @@ static int parse_pid(const char *text, void *field, struct error *error)
 	return parse_glob(text, field, error);
 }
 
-const struct value_type value_pids = { parse_pid, clear_list, .repeatable = true,
+const struct value_type value_pids = { parse_pid, value_clear_list, .repeatable = true,
 				       .never_commas = true };
 
-static int parse_bit(const char *text, const char *const *names, size_t count, unsigned int *bits,
-		     struct error *error)
+int value_parse_bit(const char *text, const char *const *names, size_t count, unsigned int *bits,
+		    struct error *error)
 {
 	unsigned int choice = 0;
 
-	if (parse_choice(text, names, count, &choice, error))
+	if (value_parse_choice(text, names, count, &choice, error))
 		return -EINVAL;
 	*bits |= BIT(choice);
 	return 0;
 }
 
-static void clear_bits(void *field)
+void value_clear_bits(void *field)
 {
 	*(unsigned int *)field = 0;
 }
 
 static int parse_kind(const char *text, void *field, struct error *error)
 {
-	return parse_bit(text, kind_names, KIND_COUNT, field, error);
+	return value_parse_bit(text, kind_names, KIND_COUNT, field, error);
 }
 
-const struct value_type value_kinds = { parse_kind, clear_bits, .repeatable = true,
+const struct value_type value_kinds = { parse_kind, value_clear_bits, .repeatable = true,
 					.never_commas = true };
 
 static int parse_label(const char *text, void *field, struct error *error)
@@ -314,7 +315,7 @@ const struct value_type value_memory_buckets = { parse_memory_buckets };
 
 static int parse_format(const char *text, void *field, struct error *error)
 {
-	return parse_choice(text, output_format_names, FORMAT_COUNT, field, error);
+	return value_parse_choice(text, output_format_names, FORMAT_COUNT, field, error);
 }
 
 const struct value_type value_format = { parse_format };
@@ -327,7 +328,7 @@ static int parse_source(const char *text, void *field, struct error *error)
 		[SOURCE_CGROUPFS] = "cgroupfs",
 	};
 
-	return parse_choice(text, names, SOURCE_COUNT, field, error);
+	return value_parse_choice(text, names, SOURCE_COUNT, field, error);
 }
 
 const struct value_type value_source = { parse_source };

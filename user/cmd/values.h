@@ -4,6 +4,8 @@
 
 #include "cmd/settings.h"
 
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+
 extern const struct value_type value_flag;
 extern const struct value_type value_text;
 extern const struct value_type value_globs;
@@ -23,3 +25,22 @@ extern const struct value_type value_cpu_buckets;
 extern const struct value_type value_memory_buckets;
 extern const struct value_type value_format;
 extern const struct value_type value_source;
+extern const struct value_type value_url;
+extern const struct value_type value_proxy;
+extern const struct value_type value_headers;
+extern const struct value_type value_wire;
+extern const struct value_type value_events;
+extern const struct value_type value_word;
+extern const struct value_type value_id_source;
+extern const struct value_type value_span;
+extern const struct value_type value_positive;
+extern const struct value_type value_address;
+
+/* For the types themselves. @names may have gaps; the second function sets the choice's bit. */
+int value_parse_choice(const char *text, const char *const *names, size_t count,
+		       unsigned int *choice, struct error *error);
+int value_parse_bit(const char *text, const char *const *names, size_t count, unsigned int *bits,
+		    struct error *error);
+void value_clear_bits(void *field);
+void value_clear_text(void *field);
+void value_clear_list(void *field);

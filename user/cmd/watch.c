@@ -12,7 +12,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cmd/commands.h"
+#include "cmd/outlets.h"
 #include "source/bpf/tracer.h"
 #include "source/cgroupfs.h"
 #include "source/layout.h"
@@ -25,7 +25,7 @@ struct agent {
 	struct event_base *loop;
 	struct event *signals[ARRAY_SIZE(stop_signals)];
 	struct event *timer;
-	struct output *output;
+	struct outlets outlets;
 	struct engine *engine;
 	struct source *source;
 
@@ -36,6 +36,7 @@ struct agent {
 
 	uint64_t polled_us;
 	uint64_t due_us;
+	uint64_t loss_reported_us;
 	struct agent_report report; /* as last emitted */
 	struct error error;
 	bool failed;
@@ -62,27 +63,29 @@ static int check_settings(const struct settings *settings, struct error *error)
 	return process_targets_check(&settings->targets, error);
 }
 
-static struct losses count_losses(const struct agent *agent)
-{
-	struct losses losses = agent->source->losses;
-
-	losses.count[LOSS_EVENTS] = output_dropped(agent->output);
-	return losses;
-}
-
 static void report(struct agent *agent, const char *state)
 {
 	agent->report.state = state;
+	agent->report.missed_periods = agent->outlets.self.missed_periods;
 	engine_report(agent->engine, &agent->report);
 }
 
+/* A report on delivery can itself be refused or evicted, so those come once a minute at most. */
 static void report_new_losses(struct agent *agent)
 {
-	struct losses losses = count_losses(agent);
+	struct losses losses = outlets_count_losses(&agent->outlets);
+	bool is_news = false;
 
-	if (memcmp(&losses, &agent->report.losses, sizeof(losses)) == 0)
+	for (enum loss loss = 0; loss < LOSS_COUNT; loss++) {
+		if (losses.count[loss] == agent->report.losses.count[loss])
+			continue;
+		is_news |= loss < LOSS_DELIVERIES || !agent->report.losses.count[loss] ||
+			   agent->polled_us - agent->loss_reported_us >= 60 * US_PER_S;
+	}
+	if (!is_news)
 		return;
 	agent->report.losses = losses;
+	agent->loss_reported_us = agent->polled_us;
 	report(agent, "lost");
 }
 
@@ -93,6 +96,8 @@ static void poll_source(struct agent *agent)
 		agent->failed = true;
 		event_base_loopbreak(agent->loop);
 	}
+	agent->outlets.self.polls++;
+	agent->outlets.self.poll_us += clock_monotonic_us() - agent->polled_us;
 	report_new_losses(agent);
 }
 
@@ -106,7 +111,7 @@ static void schedule_poll(struct agent *agent)
 	agent->due_us += period_us;
 	for (; agent->due_us < MAX(now_us, agent->polled_us + period_us / 2);
 	     agent->due_us += period_us)
-		agent->report.missed_periods++;
+		agent->outlets.self.missed_periods++;
 	delay = clock_timeval(agent->due_us - now_us);
 	event_base_update_cache_time(agent->loop);
 	evtimer_add(agent->timer, &delay);
@@ -216,21 +221,26 @@ static void raise_descriptor_limit(void)
 static enum status start(struct agent *agent)
 {
 	const struct settings *settings = agent->settings;
+	enum status status;
 
 	raise_descriptor_limit();
 	set_origin(agent);
 	if (layout_open(&agent->layout, "/proc/self/mountinfo", settings->cgroup_root,
 			&agent->error) ||
-	    open_loop(agent) ||
-	    output_open(&settings->output, agent->loop, &agent->output, &agent->error))
+	    open_loop(agent))
 		return STATUS_FAILURE;
-	agent->engine = engine_new(&settings->engine, &agent->origin, output_sink(agent->output));
+	agent->engine = engine_new(&settings->engine, &agent->origin);
 	if (!agent->engine) {
 		error_no_memory(&agent->error);
 		return STATUS_FAILURE;
 	}
+	status = outlets_open(&agent->outlets, settings, &agent->origin, agent->loop, agent->engine,
+			      &agent->error);
+	if (status != STATUS_OK)
+		return status;
 	if (open_source(agent))
 		return STATUS_FAILURE;
+	outlets_start(&agent->outlets, agent->source);
 	engine_set_source(agent->engine, agent->source);
 	return STATUS_OK;
 }
@@ -254,23 +264,17 @@ static void run(struct agent *agent)
 		poll_source(agent);
 	agent->source->ops->flush(agent->source);
 	report_new_losses(agent);
-	agent->report.losses = count_losses(agent); /* that report may itself have been dropped */
+	agent->report.losses = outlets_count_losses(&agent->outlets);
 	report(agent, "stopped");
 }
 
 static enum status stop(struct agent *agent)
 {
-	struct error error;
-	int result;
+	enum status status = outlets_close(&agent->outlets);
 
 	if (agent->source)
 		agent->source->ops->close(agent->source);
 	engine_free(agent->engine);
-	result = output_close(agent->output, &error);
-	if (result == -ETIMEDOUT)
-		log_warning("%s", error.text);
-	else if (result)
-		log_error("%s", error.text);
 
 	for (size_t i = 0; i < ARRAY_SIZE(agent->signals); i++) {
 		if (agent->signals[i])
@@ -281,7 +285,7 @@ static enum status stop(struct agent *agent)
 	if (agent->loop)
 		event_base_free(agent->loop);
 	layout_close(&agent->layout);
-	return result && result != -ETIMEDOUT ? STATUS_FAILURE : STATUS_OK;
+	return status;
 }
 
 enum status command_watch(struct settings *settings)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "engine/engine.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +15,7 @@ struct engine {
 	struct observer observer;
 	const struct engine_config *config;
 	const struct origin *origin;
-	struct sink *sink;
+	struct sink *sinks[ENGINE_SINKS_MAX + 1]; /* up to the first NULL */
 	struct source *source;
 	uint64_t seq;
 	struct pod_names pods;
@@ -38,7 +39,8 @@ static void emit(struct engine *engine, struct cgevent *event)
 	event->id = uuid_new();
 	event->seq = ++engine->seq;
 	event->origin = engine->origin;
-	engine->sink->emit(engine->sink, event);
+	for (struct sink **sink = engine->sinks; *sink; sink++)
+		(*sink)->emit(*sink, event);
 }
 
 static void on_review(struct observer *observer, struct row *row)
@@ -48,10 +50,21 @@ static void on_review(struct observer *observer, struct row *row)
 
 	if (!engine->config->recorded) {
 		by_default = path_identify(row);
-		row->unnamed = row->names[NAME_POD_UID] &&
-			       !pod_names_resolve(&engine->pods, row, clock_monotonic_us());
+		row->unnamed = !pod_names_resolve(&engine->pods, row, clock_monotonic_us());
 	}
 	filter_apply(&engine->config->filter, row, by_default);
+	for (struct sink **sink = engine->sinks; *sink; sink++) {
+		if ((*sink)->arrive)
+			(*sink)->arrive(*sink, row);
+	}
+}
+
+static void on_forget(struct observer *observer, struct row *row)
+{
+	for (struct sink **sink = engine_of(observer)->sinks; *sink; sink++) {
+		if ((*sink)->depart)
+			(*sink)->depart(*sink, row);
+	}
 }
 
 static void apply_bucket_rule(const struct engine *engine, struct row *row, enum resource resource,
@@ -85,7 +98,7 @@ static bool apply_rules(const struct engine *engine, struct row *row, const stru
 static void complete(struct engine *engine, struct row *row, struct metrics *metrics)
 {
 	if (engine->source)
-		engine->source->ops->complete(engine->source, row, metrics);
+		engine->source->ops->complete(engine->source, row, DETAIL_EVENT, metrics);
 }
 
 static void name_commands(struct engine *engine, struct row *row, bool rule_fired)
@@ -139,6 +152,10 @@ static void on_sample(struct observer *observer, struct row *row, struct sample 
 				name_commands(engine, row, fired);
 			emit_outcome(engine, row, sample, &outcome);
 		}
+		for (struct sink **sink = engine->sinks; *sink; sink++) {
+			if ((*sink)->sample)
+				(*sink)->sample(*sink, row, sample);
+		}
 	}
 	programs_end_period(&row->programs, metrics_get(&sample->metrics, METRIC_INTERVAL));
 }
@@ -186,8 +203,7 @@ static void on_cgroup_exit(struct observer *observer, struct row *row, const str
 						     .sample = life });
 }
 
-struct engine *engine_new(const struct engine_config *config, const struct origin *origin,
-			  struct sink *sink)
+struct engine *engine_new(const struct engine_config *config, const struct origin *origin)
 {
 	struct engine *engine = calloc(1, sizeof(*engine));
 
@@ -200,11 +216,12 @@ struct engine *engine_new(const struct engine_config *config, const struct origi
 		.oom_kill = on_oom_kill,
 		.process_exit = on_process_exit,
 		.cgroup_exit = on_cgroup_exit,
+		.forget = on_forget,
 	};
 	engine->config = config;
 	engine->origin = origin;
-	engine->sink = sink;
-	engine->pods.directory = config->pod_logs;
+	engine->pods.pods.directory = config->pod_logs;
+	engine->pods.containers.directory = config->container_logs;
 	engine->commands.ignored = &config->ignored_commands;
 	return engine;
 }
@@ -215,6 +232,16 @@ void engine_free(struct engine *engine)
 		return;
 	pod_names_release(&engine->pods);
 	free(engine);
+}
+
+void engine_add_sink(struct engine *engine, struct sink *sink)
+{
+	size_t count = 0;
+
+	while (engine->sinks[count])
+		count++;
+	assert(count < ENGINE_SINKS_MAX);
+	engine->sinks[count] = sink;
 }
 
 struct observer *engine_observer(struct engine *engine)

@@ -13,16 +13,20 @@ struct engine_config {
 	bool samples;
 	struct strlist ignored_commands;
 	char *pod_logs;
+	char *container_logs;
 	bool recorded; /* rows come with their identity, and have passed the default filter */
 };
 
 struct engine;
 
-/* All three arguments must outlive the engine. NULL without memory. */
-struct engine *engine_new(const struct engine_config *config, const struct origin *origin,
-			  struct sink *sink);
+#define ENGINE_SINKS_MAX 4
+
+/* Both must outlive the engine. NULL without memory. */
+struct engine *engine_new(const struct engine_config *config, const struct origin *origin);
 
 void engine_free(struct engine *engine);
+
+void engine_add_sink(struct engine *engine, struct sink *sink);
 
 /* What to hand to a source. */
 struct observer *engine_observer(struct engine *engine);

@@ -1,18 +1,23 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Pods' names from kubelet's log directories, "<namespace>_<pod>_<uid>", which need no RBAC. */
+/* Kubernetes names from the names of kubelet's log files, which takes no RBAC. */
 #pragma once
 
 #include "base/strlist.h"
 #include "model/row.h"
 
-/* Set @directory, and zero the rest. */
-struct pod_names {
+struct listing {
 	const char *directory;
 	struct strlist entries;
 	uint64_t listed_us;
 };
 
-/* Sets the namespace and pod of a row that has a pod_uid. False if they are not known yet. */
-bool pod_names_resolve(struct pod_names *pods, struct row *row, uint64_t now_us);
+/* Set the directories, and zero the rest. */
+struct pod_names {
+	struct listing pods;	   /* "<namespace>_<pod>_<uid>" */
+	struct listing containers; /* "<pod>_<namespace>_<container>-<id>.log" */
+};
 
-void pod_names_release(struct pod_names *pods);
+/* Names a row from its pod_uid and container_id. False if a name is not known yet. */
+bool pod_names_resolve(struct pod_names *names, struct row *row, uint64_t now_us);
+
+void pod_names_release(struct pod_names *names);

@@ -13,9 +13,11 @@ const char *const event_type_names[EVENT_TYPE_COUNT] = {
 };
 
 const char *const loss_fields[LOSS_COUNT] = {
-	[LOSS_EVENTS] = "lost_events",	     [LOSS_CGROUPS] = "lost_cgroups",
-	[LOSS_OOM_KILLS] = "lost_oom_kills", [LOSS_PROCESS_EXITS] = "lost_process_exits",
-	[LOSS_PROGRAMS] = "lost_programs",   [LOSS_RUNS] = "missed_runs",
+	[LOSS_EVENTS] = "lost_events",	       [LOSS_CGROUPS] = "lost_cgroups",
+	[LOSS_OOM_KILLS] = "lost_oom_kills",   [LOSS_PROCESS_EXITS] = "lost_process_exits",
+	[LOSS_PROGRAMS] = "lost_programs",     [LOSS_RUNS] = "missed_runs",
+	[LOSS_DELIVERIES] = "lost_deliveries", [LOSS_CAPPED] = "capped_deliveries",
+	[LOSS_STORE_ERRORS] = "store_errors",
 };
 
 enum priority event_priority(enum event_type type)
@@ -28,4 +30,10 @@ enum priority event_priority(enum event_type type)
 	};
 
 	return priorities[type];
+}
+
+uint64_t event_share(enum event_type type, uint64_t buffer_bytes)
+{
+	/* Five eighths for samples, up to all of it for OOM kills. */
+	return buffer_bytes / 8 * (8 - PRIORITY_URGENT + event_priority(type));
 }

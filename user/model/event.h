@@ -23,6 +23,8 @@ enum event_type {
 extern const char *const event_type_names[EVENT_TYPE_COUNT];
 extern const char *const loss_fields[LOSS_COUNT];
 
+#define ALL_EVENTS ((1U << EVENT_TYPE_COUNT) - 1)
+
 /* When there is no room for all, the lowest goes first. */
 enum priority {
 	PRIORITY_SAMPLE,
@@ -33,6 +35,9 @@ enum priority {
 };
 
 enum priority event_priority(enum event_type type);
+
+/* How much of a buffer may be full for such an event to enter: the rest is for greater ones. */
+uint64_t event_share(enum event_type type, uint64_t buffer_bytes);
 
 /* Where a run's events come from. The strings are NULL if unknown. */
 struct origin {
@@ -74,7 +79,13 @@ struct cgevent {
 	};
 };
 
+/* None of these may block while the agent samples. All but the first may be NULL. */
 struct sink {
-	/* Must not block while the agent samples. */
 	void (*emit)(struct sink *sink, const struct cgevent *event);
+	/* A row has been identified, for the first time or anew. */
+	void (*arrive)(struct sink *sink, struct row *row);
+	/* Every sample of a reported row, whether or not an event comes of it. */
+	void (*sample)(struct sink *sink, struct row *row, const struct sample *sample);
+	/* The row is about to be freed. */
+	void (*depart)(struct sink *sink, struct row *row);
 };

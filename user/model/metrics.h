@@ -35,6 +35,16 @@ enum metric {
 	METRIC_DURATION,
 	METRIC_OOM_KILLS,
 
+	/* Read only for a scrape. METRIC_CPU_WAIT is the sixth figure of pressure. */
+	METRIC_CPU_PERIODS,
+	METRIC_CPU_THROTTLED_PERIODS,
+	METRIC_CPU_STALLED,
+	METRIC_MEMORY_WAIT,
+	METRIC_MEMORY_STALLED,
+	METRIC_IO_WAIT,
+	METRIC_IO_STALLED,
+	METRIC_LAST_OOM_KILL,
+
 	METRIC_COUNT,
 };
 
@@ -51,6 +61,8 @@ struct metric_info {
 	const char *field; /* in JSON */
 	const char *label; /* in text; NULL if left out there */
 	enum metric_unit unit;
+	const char *family; /* in Prometheus, after "cgtide_"; NULL if left out there */
+	const char *help;
 };
 
 extern const struct metric_info metric_table[METRIC_COUNT];

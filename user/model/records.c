@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "model/records.h"
 
-static void ignore_review(struct observer *observer, struct row *row)
+static void ignore_row(struct observer *observer, struct row *row)
 {
 }
 
@@ -28,10 +28,11 @@ static void ignore_cgroup_exit(struct observer *observer, struct row *row,
 }
 
 const struct observer observer_deaf = {
-	.review = ignore_review,
+	.review = ignore_row,
 	.sample = ignore_sample,
 	.program = ignore_program,
 	.oom_kill = ignore_oom_kill,
 	.process_exit = ignore_process_exit,
 	.cgroup_exit = ignore_cgroup_exit,
+	.forget = ignore_row,
 };

@@ -38,6 +38,10 @@ enum loss {
 	LOSS_PROCESS_EXITS,
 	LOSS_PROGRAMS,
 	LOSS_RUNS,
+	/* The rest are of delivery. */
+	LOSS_DELIVERIES,
+	LOSS_CAPPED,
+	LOSS_STORE_ERRORS,
 	LOSS_COUNT,
 };
 
@@ -55,8 +59,10 @@ struct observer {
 	void (*oom_kill)(struct observer *observer, struct row *row, struct oom_kill *kill);
 	void (*process_exit)(struct observer *observer, struct row *row,
 			     const struct process_exit *exit);
-	/* Follows the final sample, if there is one. The row is freed after it. */
+	/* Follows the final sample, if there is one. */
 	void (*cgroup_exit)(struct observer *observer, struct row *row, const struct sample *life);
+	/* The row has ended, and is about to be freed. Closing a source does not call this. */
+	void (*forget)(struct observer *observer, struct row *row);
 };
 
 /* Does nothing. A start for observers that want only some of the calls. */

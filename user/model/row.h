@@ -51,6 +51,7 @@ struct row {
 	uint64_t id; /* zero if unknown, as is the parent's */
 	uint64_t parent_id;
 	pid_t pid;
+	uint64_t start_ticks; /* of a process, since boot */
 	bool preexisting;
 	bool populated; /* has held a process itself */
 

@@ -27,34 +27,47 @@ struct output {
 	uint64_t dropped;
 };
 
-/* The lesser events stop short of a full buffer, so that there is still room for an OOM kill. */
-static uint64_t room_for(const struct output *output, enum event_type type)
+static bool has_room(struct output *output, enum event_type type)
 {
-	static const unsigned int eighths[PRIORITY_COUNT] = {
-		[PRIORITY_SAMPLE] = 5,
-		[PRIORITY_ROUTINE] = 6,
-		[PRIORITY_RARE] = 7,
-		[PRIORITY_URGENT] = 8,
-	};
+	uint64_t room = event_share(type, output->config.buffer_bytes);
 
-	return output->config.buffer_bytes / 8 * eighths[event_priority(type)];
+	if (!output->broken)
+		writer_wait_below(output->writer, room);
+	return writer_queued_bytes(output->writer) < room;
+}
+
+static void count_drop(struct output *output)
+{
+	__atomic_add_fetch(&output->dropped, 1, __ATOMIC_RELAXED);
+}
+
+int output_format_event(const struct output *output, const struct cgevent *event, char **line)
+{
+	*line = NULL;
+	if (!output->writer)
+		return 0;
+	*line = output->config.format == FORMAT_JSON ? format_json_line(event) :
+						       format_readable_line(event);
+	return *line ? 0 : -ENOMEM;
+}
+
+void output_offer(struct output *output, enum event_type type, const char *line)
+{
+	if (!has_room(output, type) || writer_put(output->writer, line))
+		count_drop(output);
 }
 
 static void emit(struct sink *sink, const struct cgevent *event)
 {
 	struct output *output = container_of(sink, struct output, sink);
-	uint64_t room = room_for(output, event->type);
 	char *line = NULL;
 
 	if (!output->writer)
 		return;
-	if (!output->broken)
-		writer_wait_below(output->writer, room);
-	if (writer_queued_bytes(output->writer) < room)
-		line = output->config.format == FORMAT_JSON ? format_json_line(event) :
-							      format_readable_line(event);
-	if (!line || writer_put(output->writer, line))
-		output->dropped++;
+	/* A stalled reader should not cost the formatting of all that it misses. */
+	if (!has_room(output, event->type) || output_format_event(output, event, &line) ||
+	    writer_put(output->writer, line))
+		count_drop(output);
 	free(line);
 }
 
@@ -128,7 +141,7 @@ int output_put(struct output *output, const char *line)
 
 uint64_t output_dropped(const struct output *output)
 {
-	return output->dropped;
+	return __atomic_load_n(&output->dropped, __ATOMIC_RELAXED);
 }
 
 bool output_is_broken(struct output *output)

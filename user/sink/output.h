@@ -32,6 +32,13 @@ int output_open(const struct output_config *config, struct event_base *loop, str
 
 struct sink *output_sink(struct output *output);
 
+/*
+ * The sink's two halves, for an event that is printed later, by any thread. The line is the
+ * caller's to free, and NULL if there is no output. Zero or -ENOMEM.
+ */
+int output_format_event(const struct output *output, const struct cgevent *event, char **line);
+void output_offer(struct output *output, enum event_type type, const char *line);
+
 /* Writes @line, which is no event, whatever the room. Zero or -ENOMEM. */
 int output_put(struct output *output, const char *line);
 

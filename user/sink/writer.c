@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -13,10 +12,8 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/thread.h"
 #include "base/util.h"
-
-/* Breaks a blocked write. pthread_cancel() would need libgcc_s, which small images lack. */
-#define INTERRUPT SIGURG
 
 #define FILE_CHUNK_BYTES 65536
 #define PATIENCE_US (2 * US_PER_S)
@@ -137,17 +134,11 @@ static void writer_free(struct writer *writer)
 	free(writer);
 }
 
-static void on_interrupt(int signal)
-{
-}
-
 int writer_start(int fd, struct writer **started)
 {
 	struct writer *writer = calloc(1, sizeof(*writer));
 	pthread_condattr_t monotonic;
 	struct stat status;
-	sigset_t before;
-	sigset_t all;
 	int result;
 
 	if (!writer)
@@ -157,25 +148,19 @@ int writer_start(int fd, struct writer **started)
 		!fstat(fd, &status) && S_ISREG(status.st_mode) ? FILE_CHUNK_BYTES : PIPE_BUF;
 	writer->work_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	writer->broken_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	result = writer->work_fd < 0 || writer->broken_fd < 0 ? errno : 0;
+	result = writer->work_fd < 0 || writer->broken_fd < 0 ? -errno : 0;
 	pthread_mutex_init(&writer->lock, NULL);
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
 	pthread_cond_init(&writer->progress, &monotonic);
 
-	/* Signals are for the main thread; a closed pipe is then a mere error. */
-	sigfillset(&all);
-	sigdelset(&all, INTERRUPT);
-	sigaction(INTERRUPT, &(struct sigaction){ .sa_handler = on_interrupt }, NULL);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
 	if (!result)
-		result = pthread_create(&writer->thread, NULL, run, writer);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+		result = thread_start(&writer->thread, run, writer);
 	if (result)
 		writer_free(writer);
 	else
 		*started = writer;
-	return -result;
+	return result;
 }
 
 static struct chunk *chunk_with_room(struct writer *writer, size_t length)
@@ -259,21 +244,6 @@ int writer_broken_fd(const struct writer *writer)
 	return writer->broken_fd;
 }
 
-/* False if the thread is stuck where no signal reaches, as on a dead network disk. */
-static bool end_thread(struct writer *writer)
-{
-	uint64_t deadline_us = clock_monotonic_us() + PATIENCE_US;
-
-	__atomic_store_n(&writer->stopping, true, __ATOMIC_RELAXED);
-	while (pthread_tryjoin_np(writer->thread, NULL)) {
-		if (clock_monotonic_us() > deadline_us)
-			return false;
-		pthread_kill(writer->thread, INTERRUPT);
-		usleep(200);
-	}
-	return true;
-}
-
 int writer_stop(struct writer *writer, bool patient, uint64_t *unwritten)
 {
 	bool ended;
@@ -283,7 +253,8 @@ int writer_stop(struct writer *writer, bool patient, uint64_t *unwritten)
 	pthread_mutex_lock(&writer->lock);
 	result = wait_below(writer, 1, patient);
 	pthread_mutex_unlock(&writer->lock);
-	ended = end_thread(writer);
+	__atomic_store_n(&writer->stopping, true, __ATOMIC_RELAXED);
+	ended = thread_join(writer->thread, PATIENCE_US, true);
 
 	pthread_mutex_lock(&writer->lock);
 	*unwritten = writer->writing ? writer->writing->lines : 0;

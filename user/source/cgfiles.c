@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "source/cgfiles.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -79,40 +80,100 @@ static bool read_quota(const struct hierarchy *cpu, const char *path, uint64_t *
 	       file_number(text, quota) && file_number(strchrnul(text, ' '), period);
 }
 
-void cgfiles_read_bandwidth(const struct cgroup_layout *layout, const struct row *row,
-			    struct metrics *metrics)
+static void read_cpu_limit(const struct hierarchy *cpu, const struct row *row,
+			   struct metrics *metrics)
 {
-	const struct hierarchy *cpu = &layout->cpu;
-	char text[CGFILES_SMALL_SIZE];
 	uint64_t period;
-	uint64_t value;
-
-	if (row->kind != KIND_HOST &&
-	    !hierarchy_read(cpu, row->path, "cpu.stat", text, sizeof(text)) &&
-	    file_field(text, cpu->v1 ? "throttled_time" : "throttled_usec", &value))
-		metrics_set(metrics, METRIC_CPU_THROTTLED, cpu->v1 ? value / NS_PER_US : value);
+	uint64_t quota;
 
 	for (; row && row->kind != KIND_HOST; row = row->parent) {
-		if (read_quota(cpu, row->path, &value, &period) && period)
+		if (read_quota(cpu, row->path, &quota, &period) && period)
 			metrics_tighten(metrics, METRIC_CPU_LIMIT,
-					value * MICROCORES_PER_CORE / period);
+					quota * MICROCORES_PER_CORE / period);
 	}
 }
 
-void cgfiles_read_cpu_wait(const struct cgroup_layout *layout, const struct row *row,
-			   struct metrics *metrics)
+static void read_throttling(const struct hierarchy *cpu, const struct row *row, enum detail detail,
+			    struct metrics *metrics)
 {
 	char text[CGFILES_SMALL_SIZE];
-	const char *total;
 	uint64_t value;
 
-	if (hierarchy_read(&layout->unified, row->path, "cpu.pressure", text, sizeof(text)) &&
-	    row->kind == KIND_HOST)
-		file_read(-1, "/proc/pressure/cpu", text, sizeof(text));
-	/* The "some" line comes first. */
-	total = strstr(text, "total=");
+	if (row->kind == KIND_HOST ||
+	    hierarchy_read(cpu, row->path, "cpu.stat", text, sizeof(text)))
+		return;
+	if (file_field(text, cpu->v1 ? "throttled_time" : "throttled_usec", &value))
+		metrics_set(metrics, METRIC_CPU_THROTTLED, cpu->v1 ? value / NS_PER_US : value);
+	if (detail == DETAIL_ALL && file_field(text, "nr_periods", &value))
+		metrics_set(metrics, METRIC_CPU_PERIODS, value);
+	if (detail == DETAIL_ALL && file_field(text, "nr_throttled", &value))
+		metrics_set(metrics, METRIC_CPU_THROTTLED_PERIODS, value);
+}
+
+/* Sets @metric from a line such as "some avg10=0.00 avg60=0.00 avg300=0.00 total=12". */
+static void parse_pressure(const char *text, const char *line, enum metric metric,
+			   struct metrics *metrics)
+{
+	const char *total = strstr(text, line);
+	uint64_t value;
+
+	total = total ? strstr(total, "total=") : NULL;
 	if (total && file_number(total + strlen("total="), &value))
-		metrics_set(metrics, METRIC_CPU_WAIT, value);
+		metrics_set(metrics, metric, value);
+}
+
+static void read_pressure(const struct cgroup_layout *layout, const struct row *row,
+			  enum detail detail, struct metrics *metrics)
+{
+	static const struct {
+		const char *file;
+		const char *host_file;
+		enum metric some, full;
+	} resources[] = {
+		{ "cpu.pressure", "/proc/pressure/cpu", METRIC_CPU_WAIT, METRIC_CPU_STALLED },
+		{ "memory.pressure", "/proc/pressure/memory", METRIC_MEMORY_WAIT,
+		  METRIC_MEMORY_STALLED },
+		{ "io.pressure", "/proc/pressure/io", METRIC_IO_WAIT, METRIC_IO_STALLED },
+	};
+	char text[CGFILES_SMALL_SIZE];
+
+	for (size_t i = 0; i < (detail == DETAIL_ALL ? ARRAY_SIZE(resources) : 1); i++) {
+		if (hierarchy_read(&layout->unified, row->path, resources[i].file, text,
+				   sizeof(text)) &&
+		    row->kind == KIND_HOST)
+			file_read(AT_FDCWD, resources[i].host_file, text, sizeof(text));
+		parse_pressure(text, "some ", resources[i].some, metrics);
+		if (detail == DETAIL_ALL)
+			parse_pressure(text, "full ", resources[i].full, metrics);
+	}
+}
+
+static void read_breakdown(const struct cgroup_layout *layout, const struct row *row,
+			   struct metrics *metrics)
+{
+	const char *usage_file = layout->rows.v1 ? "memory.usage_in_bytes" : "memory.current";
+	struct memory_stat stat;
+	uint64_t usage;
+
+	if (!cgfiles_read_memory_stat(layout, row->path, &stat))
+		return;
+	metrics_set(metrics, METRIC_ANON, stat.anon);
+	metrics_set(metrics, METRIC_SHMEM, stat.shmem);
+	metrics_set(metrics, METRIC_FILE, subtract_or_zero(stat.file, stat.shmem));
+	if (row->kind != KIND_HOST && read_number(&layout->rows, row->path, usage_file, &usage))
+		metrics_set(metrics, METRIC_KERNEL, subtract_or_zero(usage, stat.anon + stat.file));
+}
+
+void cgfiles_complete(const struct cgroup_layout *layout, const struct row *row, enum detail detail,
+		      bool bandwidth, struct metrics *metrics)
+{
+	if (bandwidth)
+		read_cpu_limit(&layout->cpu, row, metrics);
+	if (bandwidth || detail == DETAIL_ALL)
+		read_throttling(&layout->cpu, row, detail, metrics);
+	read_pressure(layout, row, detail, metrics);
+	if (detail == DETAIL_ALL)
+		read_breakdown(layout, row, metrics);
 }
 
 bool cgfiles_is_populated(const struct cgroup_layout *layout, const char *path)

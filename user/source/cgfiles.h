@@ -3,8 +3,8 @@
 #pragma once
 
 #include "model/meter.h"
-#include "model/row.h"
 #include "source/layout.h"
+#include "source/source.h"
 
 /* Enough for any memory.stat, and for any other file read here. */
 #define CGFILES_STAT_SIZE 8192
@@ -34,12 +34,9 @@ bool cgfiles_is_memory_limit(uint64_t bytes);
 /* Fills in the counters of @reading from v2's cpu.stat. */
 bool cgfiles_parse_cpu_stat(const char *text, struct cpu_reading *reading);
 
-/* Adds the tightest CPU limit of @row and its ancestors, and its own throttled time. */
-void cgfiles_read_bandwidth(const struct cgroup_layout *layout, const struct row *row,
-			    struct metrics *metrics);
-
-void cgfiles_read_cpu_wait(const struct cgroup_layout *layout, const struct row *row,
-			   struct metrics *metrics);
+/* A source's complete(). Without @bandwidth, it knows the CPU limit and throttled time already. */
+void cgfiles_complete(const struct cgroup_layout *layout, const struct row *row, enum detail detail,
+		      bool bandwidth, struct metrics *metrics);
 
 /* Whether the cgroup holds a task itself. */
 bool cgfiles_is_populated(const struct cgroup_layout *layout, const char *path);

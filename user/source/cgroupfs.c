@@ -250,6 +250,7 @@ static void remove_unseen(struct poller *poller)
 		if (node->seen_in == poller->poll)
 			continue;
 		observer->cgroup_exit(observer, &node->row, &life);
+		observer->forget(observer, &node->row);
 		HASH_DEL(poller->nodes, node);
 		node_free(poller, node);
 	}
@@ -318,12 +319,10 @@ static int poller_poll(struct source *source, struct error *error)
 	return 0;
 }
 
-static void poller_complete(struct source *source, struct row *row, struct metrics *metrics)
+static void poller_complete(struct source *source, struct row *row, enum detail detail,
+			    struct metrics *metrics)
 {
-	const struct cgroup_layout *layout = poller_of(source)->config.layout;
-
-	cgfiles_read_bandwidth(layout, row, metrics);
-	cgfiles_read_cpu_wait(layout, row, metrics);
+	cgfiles_complete(poller_of(source)->config.layout, row, detail, true, metrics);
 }
 
 static void poller_census(struct source *source, struct row *row)

@@ -85,6 +85,7 @@ bool process_row_start(struct process_row *process, pid_t pid, uint64_t since_us
 	    clock_getcpuclockid(pid, &process->cpu_clock))
 		return false;
 	process->row.pid = pid;
+	process->row.start_ticks = process->stat.start_ticks;
 	process->row.kind = KIND_PROCESS;
 	identify(process, config);
 

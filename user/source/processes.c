@@ -64,6 +64,7 @@ static void forget(struct watched *watched)
 {
 	struct watcher *watcher = watched->watcher;
 
+	watcher->config.observer->forget(watcher->config.observer, &watched->process.row);
 	HASH_DEL(watcher->table, watched);
 	watched_free(watched);
 	if (!watcher->table && !watcher->targets->comms.count)
@@ -183,12 +184,13 @@ static int watcher_poll(struct source *source, struct error *error)
 	return 0;
 }
 
-static void watcher_complete(struct source *source, struct row *row, struct metrics *metrics)
+static void watcher_complete(struct source *source, struct row *row, enum detail detail,
+			     struct metrics *metrics)
 {
 	struct source *tracer = watcher_of(source)->tracer;
 
 	if (row->kind != KIND_PROCESS)
-		tracer->ops->complete(tracer, row, metrics);
+		tracer->ops->complete(tracer, row, detail, metrics);
 }
 
 static void watcher_census(struct source *source, struct row *row)
@@ -253,6 +255,13 @@ static void relay_review(struct observer *relay, struct row *row)
 	observer->review(observer, row);
 }
 
+static void relay_forget(struct observer *relay, struct row *row)
+{
+	struct observer *observer = relay_watcher(relay)->config.observer;
+
+	observer->forget(observer, row);
+}
+
 static void relay_program(struct observer *relay, struct row *row, const struct sighting *seen)
 {
 	struct observer *observer = relay_watcher(relay)->config.observer;
@@ -290,6 +299,7 @@ static int start_tracer(struct watcher *watcher, source_opener *open_tracer, str
 
 	watcher->relay = observer_deaf;
 	watcher->relay.review = relay_review;
+	watcher->relay.forget = relay_forget;
 	watcher->relay.program = relay_program;
 	watcher->relay.oom_kill = relay_oom_kill;
 	watcher->relay.process_exit = relay_process_exit;

@@ -18,12 +18,19 @@ struct source_config {
 	bool process_exits;
 };
 
+/* How much a consumer wants of what costs a file to read. */
+enum detail {
+	DETAIL_EVENT, /* the CPU limit, throttled time and wait */
+	DETAIL_ALL,   /* also throttled periods, all pressure and the memory breakdown */
+};
+
 /* Opening takes the baselines and reviews the rows, and tells the observer nothing else. */
 struct source_ops {
 	/* Ends a period, with a sample for every row. An error is final. */
 	int (*poll)(struct source *source, struct error *error);
-	/* Adds the figures that cost a file each: the CPU limit, throttling and wait. */
-	void (*complete)(struct source *source, struct row *row, struct metrics *metrics);
+
+	void (*complete)(struct source *source, struct row *row, enum detail detail,
+			 struct metrics *metrics);
 	/* Shows the observer each process that is in @row now. */
 	void (*census)(struct source *source, struct row *row);
 	/* Hands over the deaths that are still held back. */
@@ -34,5 +41,6 @@ struct source_ops {
 struct source {
 	const struct source_ops *ops;
 	const char *name;
+	bool sees_oom_kills;
 	struct losses losses; /* as of the last poll or flush */
 };

@@ -56,8 +56,13 @@ void harness_keep_evidence(const char *path);
 
 #define assert_between(value, low, high) \
 	harness_between(value, low, high, #value, __FILE__, __LINE__)
-#define assert_near(value, expected, tolerance) \
-	harness_near(value, expected, tolerance, #value, __FILE__, __LINE__)
+/* @value comes first, since it may wait for a sample that the kernel's figure must be read after.
+ */
+#define assert_near(value, expected, tolerance)                                        \
+	do {                                                                           \
+		int64_t value_ = (value);                                              \
+		harness_near(value_, expected, tolerance, #value, __FILE__, __LINE__); \
+	} while (0)
 #define assert_contains(haystack, needle) harness_contains(haystack, needle, __FILE__, __LINE__)
 
 void harness_between(int64_t value, int64_t low, int64_t high, const char *what, const char *file,

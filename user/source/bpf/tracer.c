@@ -137,6 +137,7 @@ static void report_death(struct table *table, struct node *node)
 			    measure_bytes(shared->memory.watermark));
 	metrics_set(&life.metrics, METRIC_OOM_KILLS, node->total.oom_kills);
 	observer->cgroup_exit(observer, &node->row, &life);
+	observer->forget(observer, &node->row);
 }
 
 /*
@@ -250,22 +251,27 @@ static int tracer_poll(struct source *source, struct error *error)
 	return result;
 }
 
-static void tracer_complete(struct source *source, struct row *row, struct metrics *metrics)
+/* If so, its path may be another's by now. */
+static bool is_removed(struct row *row)
+{
+	return container_of(row, struct node, row)->shared->died;
+}
+
+static void tracer_complete(struct source *source, struct row *row, enum detail detail,
+			    struct metrics *metrics)
 {
 	const struct cgroup_layout *layout = tracer_of(source)->table.config.layout;
 
 	/* BPF reads the CPU controller only where it shares the rows' hierarchy. */
-	if (layout->rows.v1 || layout->cpu.v1)
-		cgfiles_read_bandwidth(layout, row, metrics);
-	cgfiles_read_cpu_wait(layout, row, metrics);
+	if (!is_removed(row))
+		cgfiles_complete(layout, row, detail, layout->rows.v1 || layout->cpu.v1, metrics);
 }
 
 static void tracer_census(struct source *source, struct row *row)
 {
 	const struct source_config *config = &tracer_of(source)->table.config;
 
-	/* A dead cgroup's path may be another's by now. */
-	if (!container_of(row, struct node, row)->shared->died)
+	if (!is_removed(row))
 		procfs_census(config->layout, config->observer, row);
 }
 
@@ -333,7 +339,8 @@ int tracer_open(const struct source_config *config, struct source **source, stru
 
 	if (!tracer)
 		return error_no_memory(error);
-	tracer->source = (struct source){ .ops = &tracer_ops, .name = "bpf" };
+	tracer->source =
+		(struct source){ .ops = &tracer_ops, .name = "bpf", .sees_oom_kills = true };
 	tracer->rings = (struct rings){ .handle = on_record, .context = tracer };
 	result = start(tracer, config, error);
 	if (result) {

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "model/receiver.h"
+
+#define GRIST_REASONS \
+	(BIT(REASON_FIRST) | BIT(REASON_HEARTBEAT) | BIT(REASON_MEMORY) | BIT(REASON_CPU))
+
+const char *const wire_names[WIRE_COUNT] = {
+	[WIRE_NDJSON] = "ndjson", [WIRE_SEGMENT] = "segment", [WIRE_MIXPANEL] = "mixpanel",
+	[WIRE_OTLP] = "otlp",	  [WIRE_GRIST] = "grist",
+};
+
+static bool bills_by_the_event(const struct receiver_config *receiver)
+{
+	return receiver->wire == WIRE_SEGMENT || receiver->wire == WIRE_MIXPANEL;
+}
+
+/* A pod is one instance, as a workspace is to Gitpod. Its parts would count it again. */
+static bool is_instance(const struct row *row)
+{
+	if (row->kind == KIND_POD || row->kind == KIND_PROCESS)
+		return true;
+	return row->kind != KIND_HOST && !row->names[NAME_POD_UID];
+}
+
+static bool wants_type(const struct receiver_config *receiver, const struct cgevent *event)
+{
+	if (receiver->wire == WIRE_GRIST)
+		return event->type == EVENT_USAGE && event->reasons & GRIST_REASONS;
+	if (receiver->events)
+		return receiver->events & BIT(event->type);
+	return !bills_by_the_event(receiver) || event->type == EVENT_CPU_BUCKET ||
+	       event->type == EVENT_MEMORY_BUCKET;
+}
+
+static bool wants_row(const struct receiver_config *receiver, const struct cgevent *event)
+{
+	/* These happen to a process, not to a row, so nothing would count them twice. */
+	bool of_a_process = event->type == EVENT_OOM_KILL || event->type == EVENT_PROCESS_EXIT;
+
+	if (!receiver->kinds)
+		return !bills_by_the_event(receiver) || of_a_process || is_instance(event->row);
+	for (const struct row *row = event->row; row; row = of_a_process ? row->parent : NULL) {
+		if (receiver->kinds & BIT(row->kind))
+			return true;
+	}
+	return false;
+}
+
+bool receiver_wants(const struct receiver_config *receiver, const struct cgevent *event)
+{
+	return wants_type(receiver, event) && (!event->row || wants_row(receiver, event));
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The highest value of the recent past, in constant space. Reading it changes nothing. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define WINDOW_STEPS 10
+
+/* All zero is empty. */
+struct window {
+	struct {
+		uint64_t number; /* of the step of time, plus one */
+		uint64_t value;
+	} steps[WINDOW_STEPS + 1];
+};
+
+/* A value stays for @width_us, and for at most a tenth longer. */
+void window_add(struct window *window, uint64_t width_us, uint64_t now_us, uint64_t value);
+
+/* False if nothing is left. */
+bool window_max(const struct window *window, uint64_t width_us, uint64_t now_us, uint64_t *value);

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The agent's own series: its cost, its queues and its losses. */
+#pragma once
+
+#include "sink/courier.h"
+
+struct self_report {
+	const char *source;
+	struct losses losses;
+	uint64_t polls;
+	uint64_t poll_us; /* spent in them */
+	uint64_t missed_periods;
+
+	const struct outbox_config *outbox; /* NULL without receivers or a state directory */
+	struct courier_stats delivery;
+};
+
+void self_render(const struct self_report *report, FILE *out);
