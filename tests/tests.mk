@@ -8,6 +8,8 @@ HARNESS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/integration/harness/*.c))
 INTEGRATION = $(BUILD)/cgtide $(BUILD)/tests/integration/workload \
 	$(patsubst %.c,$(BUILD)/%,$(wildcard tests/integration/test_*.c))
 
+TOOLS = $(BUILD)/tools/prometheus
+
 # Debian suites: Linux 6.1 and 6.12.
 SUITES = bookworm trixie
 KERNELS = $(patsubst %,$(BUILD)/kernels/%/vmlinuz,$(sort $(subst :v1,,$(SUITES))))
@@ -20,7 +22,7 @@ RUN_GUESTS = BUILD=$(BUILD) TESTS="$(TESTS)" tests/vm/run $(SUITES)
 
 # One after the other even under -j, since the kernel tests need the CPUs to themselves. Emulation
 # makes the storms take many minutes, so the guests get a tenth of each here, and all in test-vm.
-test: $(UNIT_TESTS) $(INTEGRATION) $(BUILD)/sanitized/cgtide $(KERNELS) ## Run all tests (as root)
+test: $(UNIT_TESTS) $(INTEGRATION) $(TOOLS) $(KERNELS) ## Run all tests (as root)
 	@$(RUN_UNIT)
 	@$(RUN_HOST)
 	@TEST_SCALE=10 $(RUN_GUESTS)
@@ -28,14 +30,17 @@ test: $(UNIT_TESTS) $(INTEGRATION) $(BUILD)/sanitized/cgtide $(KERNELS) ## Run a
 test-unit: $(UNIT_TESTS) ## Run the unit tests, under ASan and UBSan
 	@$(RUN_UNIT)
 
-test-host: $(INTEGRATION) ## Test on this kernel; TESTS picks suites (as root)
+test-host: $(INTEGRATION) $(TOOLS) ## Test on this kernel; TESTS picks suites (as root)
 	@$(RUN_HOST)
 
-test-sanitized: $(INTEGRATION) $(BUILD)/sanitized/cgtide ## The same, with the agent under ASan and UBSan
+test-sanitized: $(INTEGRATION) $(TOOLS) $(BUILD)/sanitized/cgtide ## The same, with the agent under ASan and UBSan
 	@TEST_BINARY=$(BUILD)/sanitized/cgtide $(RUN_HOST)
 
 test-vm: $(INTEGRATION) $(KERNELS) ## Test in QEMU guests; SUITES picks Debian kernels
 	@$(RUN_GUESTS)
+
+$(TOOLS): | $(AFTER_DEPS)
+	tests/integration/fetch-prometheus $(@D)
 
 $(BUILD)/kernels/%/vmlinuz: | $(AFTER_DEPS)
 	tests/vm/fetch-kernel $* $(@D)

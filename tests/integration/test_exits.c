@@ -90,7 +90,7 @@ static void fifty_thousand_short_processes(void **state)
 	struct agent *agent = agent_watch("bpf", ARGS("--processes"));
 	const char *cgroup = cgroup_make("storm");
 	struct worker *worker = worker_start(cgroup);
-	int64_t sum_us = 0;
+	int64_t sum_us = -worker_cpu_outside_us(worker, cgroup);
 	json_t *exits;
 	json_t *event;
 
@@ -117,6 +117,7 @@ static void a_process_covers_all_its_threads(void **state)
 	const char *cgroup = cgroup_make("threads");
 	int64_t before_us = now_us();
 	struct worker *worker = worker_start(cgroup);
+	int64_t outside_us = worker_cpu_outside_us(worker, cgroup);
 	struct agent *agent;
 	json_t *event;
 
@@ -131,7 +132,7 @@ static void a_process_covers_all_its_threads(void **state)
 	assert_int_equal(number(event, "exit_status"), 7);
 	assert_false(has(event, "signal"));
 	assert_between(number(event, "cpu_usage_us"), 495 * MS, INT64_MAX);
-	assert_near(number(event, "cpu_usage_us"), kernel_cpu_us(cgroup), 2 * tick_us());
+	assert_near(number(event, "cpu_usage_us"), kernel_cpu_us(cgroup) + outside_us, tick_us());
 	assert_int_equal(number(event, "rss_peak_bytes"), worker->child->usage.ru_maxrss * 1024);
 	assert_between(number(event, "rss_peak_bytes"), 49 * MIB, INT64_MAX);
 	assert_between(number(event, "duration_us"), 200 * MS, now_us() - before_us);

@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -12,14 +11,6 @@
 #include <sys/syscall.h>
 
 #include "harness/agent.h"
-
-#define NOBODY 65534
-
-static void become_nobody(void)
-{
-	if (setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY))
-		_exit(98);
-}
 
 static void keep_only_bpf_and_perfmon(void)
 {

@@ -2,6 +2,7 @@
 /* Tests that change the whole machine, and so run only in a throw-away guest. */
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 
 #include "harness/agent.h"
 
@@ -87,6 +88,37 @@ static void in_private_namespaces(void **state)
 	assert_string_equal(string(exit, "runtime"), "java");
 }
 
+static void unmount(void *path)
+{
+	umount2(path, MNT_DETACH);
+}
+
+static void assert_state_is_refused(const char *directory, const char *cause)
+{
+	struct agent *agent =
+		agent_watch("cgroupfs", ARGS("--period", "50ms", "--state-dir", directory));
+
+	agent_await(agent, "memory_bucket", NULL);
+	agent_stop_lossy(agent);
+	assert_contains(agent_stderr(agent), cause);
+	assert_between(highest(events_of(agent, "agent", NULL), "store_errors"), 1, INT64_MAX);
+}
+
+static void state_on_a_full_or_read_only_disk(void **state)
+{
+	const char *directory = disk_path("state");
+	const char *filler = text("%s/filler", directory);
+
+	require(!mkdir(directory, 0700) && !mount("none", directory, "tmpfs", 0, "size=256k"));
+	at_teardown(unmount, (void *)directory);
+	agent_stop(agent_watch("cgroupfs", ARGS("--state-dir", directory)));
+	worker_start(cgroup_make("row"));
+	assert_false(spit(filler, text("%0300000d", 0)));
+	assert_state_is_refused(directory, "disk is full");
+	require(!unlink(filler) && !mount("none", directory, NULL, MS_REMOUNT | MS_RDONLY, NULL));
+	assert_state_is_refused(directory, "read-only");
+}
+
 static void hide_btf(void)
 {
 	if (unshare(CLONE_NEWNS) || mount("none", "/sys/kernel/btf", "tmpfs", 0, NULL))
@@ -111,6 +143,7 @@ int main(void)
 		TEST(the_host_runs_out_after_a_limit_was_hit),
 		TEST(time_on_a_cpu_that_went_offline),
 		TEST(in_private_namespaces),
+		TEST(state_on_a_full_or_read_only_disk),
 		TEST(without_btf),
 		TEST(under_full_lockdown),
 	};

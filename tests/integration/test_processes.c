@@ -11,6 +11,7 @@ static void a_pid_until_it_ends(void **source)
 {
 	const char *cgroup = cgroup_make("home");
 	struct worker *worker = worker_start(cgroup);
+	int64_t outside_us = worker_cpu_outside_us(worker, cgroup);
 	struct worker *second = worker_start(cgroup_make("other"));
 	struct agent *agent =
 		agent_watch(*source, ARGS("--pid", pid_of(worker), "--pid", pid_of(second),
@@ -22,7 +23,8 @@ static void a_pid_until_it_ends(void **source)
 	assert_string_equal(string(event, "kind"), "process");
 	assert_int_equal(number(event, "pid"), worker->child->pid);
 	assert_string_equal(string(event, "comm"), "workload");
-	assert_near(number(event, "cpu_usage_us"), kernel_cpu_us(cgroup), 2 * tick_us());
+	assert_near(number(event, "cpu_usage_us"), kernel_cpu_us(cgroup) + outside_us,
+		    2 * tick_us());
 	assert_int_equal(number(event, "memory_working_set_bytes"),
 			 number_in(text("/proc/%s/status", pid_of(worker)), "VmRSS:") * 1024);
 
@@ -31,7 +33,8 @@ static void a_pid_until_it_ends(void **source)
 	worker_tell(worker, "exit 3");
 	event = agent_await(agent, "process_exit", cgroup);
 	assert_int_equal(number(event, "exit_status"), 3);
-	assert_near(number(event, "cpu_usage_us"), kernel_cpu_us(cgroup), 2 * tick_us());
+	assert_near(number(event, "cpu_usage_us"), kernel_cpu_us(cgroup) + outside_us,
+		    2 * tick_us());
 	assert_false(child_has_ended(agent->child));
 
 	worker_end(second);

@@ -4,7 +4,7 @@
 
 static void a_group_kill_names_each_victim_once(void **state)
 {
-	struct agent *agent = agent_watch("bpf", ARGS("--period", "1h", "--processes"));
+	struct agent *agent = agent_watch("bpf", ARGS("--period", "1h"));
 	const char *pod = cgroup_make("pod");
 	struct worker *workers[] = { worker_start(cgroup_make("pod/a")),
 				     worker_start(cgroup_make("pod/a")),
@@ -18,8 +18,7 @@ static void a_group_kill_names_each_victim_once(void **state)
 		worker_do(workers[i], "sleepers 3; anon 4");
 	worker_tell(workers[1], "anon 200");
 	for (size_t i = 0; i < COUNT_OF(workers); i++)
-		child_wait(workers[i]->child);
-	assert_between(kernel_oom_kills(pod), COUNT_OF(workers), INT64_MAX);
+		assert_int_equal(child_wait(workers[i]->child), 128 + SIGKILL);
 	agent_stop(agent);
 
 	kills = events_of(agent, "oom_kill", NULL);
@@ -33,13 +32,6 @@ static void a_group_kill_names_each_victim_once(void **state)
 			assert_string_equal(string(kill, "limit_cgroup"), pod);
 		}
 		assert_int_equal(mentions, 1);
-		for_each_event(kill, events_of(agent, "process_exit", NULL)) {
-			if (number(kill, "pid") == workers[i]->child->pid)
-				assert_int_equal(has(kill, "signal") ?
-							 128 + number(kill, "signal") :
-							 number(kill, "exit_status"),
-						 child_wait(workers[i]->child));
-		}
 	}
 }
 

@@ -12,7 +12,7 @@
 #include "base/units.h"
 
 #define PERIOD_MAX_US (24 * 3600 * US_PER_S)
-#define BUFFER_MIN_BYTES 65536
+#define BUFFER_MIN_BYTES 131072
 #define CAPACITY_MIN 16
 #define CAPACITY_MAX 1000000
 #define PID_MAX 4194304
@@ -214,7 +214,7 @@ static int parse_buffer_size(const char *text, void *field, struct error *error)
 	if (units_parse_size(text, field, error))
 		return -EINVAL;
 	if (*(uint64_t *)field < BUFFER_MIN_BYTES)
-		return error_set(error, -EINVAL, "\"%s\" is less than 64Ki", text);
+		return error_set(error, -EINVAL, "\"%s\" is less than 128Ki", text);
 	return 0;
 }
 

@@ -215,7 +215,7 @@ static int make_room(const struct outbox *outbox, struct store *store, uint64_t 
 		if (index >= 0)
 			evicted[index]++;
 	}
-	return result;
+	return result == -ENOENT ? 0 : result;
 }
 
 static void count_evictions(struct outbox *outbox, const uint64_t *evicted)

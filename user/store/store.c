@@ -37,7 +37,8 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
 	[ERASE_MEMO] = "DELETE FROM memos WHERE key = ?",
 	[READ_MEMOS] = "SELECT key, first, second FROM memos",
 	[READ_BACKLOG] = "SELECT receiver, events, bytes FROM backlog WHERE events > 0",
-	[TOTAL_BYTES] = "SELECT total(bytes) FROM backlog",
+	[TOTAL_BYTES] = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, "
+			"pragma_freelist_count, pragma_page_size",
 };
 
 struct store {
@@ -316,7 +317,7 @@ int store_evict(struct store *store, char receiver[RECEIVER_NAME_SIZE])
 
 	text_copy(receiver, RECEIVER_NAME_SIZE, found ? column_text(statement, 0) : "");
 	result = finish(store, statement);
-	return result || found ? result : refuse(store, -EUCLEAN, "its totals are wrong");
+	return result || found ? result : -ENOENT;
 }
 
 int store_delete_through(struct store *store, const char *receiver, int64_t id)

@@ -45,11 +45,15 @@ int store_add_event(struct store *store, const char *receiver, enum priority pri
 		    const char *json);
 int store_put_memo(struct store *store, const struct memo *memo);
 
-/* Deletes the oldest event of the lowest priority in the longest queue, and names its receiver. */
+/*
+ * Deletes the oldest event of the lowest priority in the longest queue, and names its receiver.
+ * -ENOENT if there is none.
+ */
 int store_evict(struct store *store, char receiver[RECEIVER_NAME_SIZE]);
 
 int store_delete_through(struct store *store, const char *receiver, int64_t id);
 
+/* The size that the database will have once the transaction ends. */
 int store_total_bytes(struct store *store, uint64_t *bytes);
 
 /* A visitor of events returns false to stop. They come oldest first. */

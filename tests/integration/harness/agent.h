@@ -64,8 +64,12 @@ json_t *events_of(const struct agent *agent, const char *type, const char *cgrou
 /* The same, of which there must be just one. */
 json_t *only_event(const struct agent *agent, const char *type, const char *cgroup);
 
-#define for_each_event(event, events) \
-	for (size_t index_ = 0; ((event) = json_array_get(events, index_)); index_++)
+#define for_each_event(event, events)   \
+	for (struct {                   \
+		     const json_t *all; \
+		     size_t index;      \
+	     } each_ = { events };      \
+	     ((event) = json_array_get(each_.all, each_.index)); each_.index++)
 
 /* These fail the test if the field is missing. */
 int64_t number(const json_t *event, const char *field);

@@ -2,6 +2,7 @@
 #include "children.h"
 
 #include <fcntl.h>
+#include <grp.h>
 #include <libgen.h>
 #include <limits.h>
 #include <poll.h>
@@ -9,13 +10,18 @@
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "cgroups.h"
 
+#define NOBODY 65534
+
 bool child_has_ended(struct child *child)
 {
-	if (!child->reaped)
-		child->reaped = wait4(child->pid, &child->status, WNOHANG, &child->usage) > 0;
+	/* Not assigned directly: QEMU 7.2 stores a wrong condition if that store faults, as after
+	 * fork. */
+	if (!child->reaped && wait4(child->pid, &child->status, WNOHANG, &child->usage) > 0)
+		*(volatile bool *)&child->reaped = true;
 	return child->reaped;
 }
 
@@ -55,6 +61,28 @@ int child_wait(struct child *child)
 	}
 	return WIFSIGNALED(child->status) ? 128 + WTERMSIG(child->status) :
 					    WEXITSTATUS(child->status);
+}
+
+void become_nobody(void)
+{
+	if (setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY))
+		_exit(98);
+}
+
+struct child *start_tool(const char *input, const char *const *arguments)
+{
+	const char *log = disk_path(text("%s.log", arguments[0]));
+	struct child *child = child_fork();
+
+	harness_keep_evidence(log);
+	if (child->pid)
+		return child;
+	dup2(open(input, O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	dup2(open(log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644), STDERR_FILENO);
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	execvp(arguments[0], (char *const *)arguments);
+	perror(arguments[0]);
+	_exit(127);
 }
 
 static void restore_affinity(void *set)
@@ -159,6 +187,16 @@ void worker_do(struct worker *worker, const char *commands)
 {
 	worker_tell(worker, commands);
 	worker_await(worker);
+}
+
+int64_t worker_cpu_outside_us(const struct worker *worker, const char *cgroup)
+{
+	struct timespec used;
+	clockid_t clock;
+
+	usleep(20 * MS);
+	require(!clock_getcpuclockid(worker->child->pid, &clock) && !clock_gettime(clock, &used));
+	return used.tv_sec * SEC + used.tv_nsec / 1000 - kernel_cpu_us(cgroup);
 }
 
 void worker_freeze(struct worker *worker)

@@ -21,6 +21,13 @@ int child_wait(struct child *child);
 
 bool child_has_ended(struct child *child);
 
+/* Starts a program from PATH that reads the file @input. Its output goes to disk_path("NAME.log").
+ */
+struct child *start_tool(const char *input, const char *const *arguments);
+
+/* For a new process. */
+void become_nobody(void);
+
 /* Keeps the test, and what it starts from now on, on one CPU. */
 void pin_self(int cpu);
 
@@ -43,6 +50,9 @@ struct worker *worker_start_as(const char *cgroup, const char *name);
 void worker_tell(struct worker *worker, const char *commands);
 void worker_await(struct worker *worker);
 void worker_do(struct worker *worker, const char *commands);
+
+/* The time that an idle worker used before it entered @cgroup, where it is alone. */
+int64_t worker_cpu_outside_us(const struct worker *worker, const char *cgroup);
 
 /* Stops it with SIGSTOP, so that its cgroup's counters stand still. */
 void worker_freeze(struct worker *worker);

@@ -235,6 +235,18 @@ int harness_run(const struct CMUnitTest *tests, size_t count)
 	snprintf(disk_directory, sizeof(disk_directory), "/var/tmp/cgtide-test-%d", getpid());
 	snprintf(tmpfs_directory, sizeof(tmpfs_directory), "/dev/shm/cgtide-test-%d", getpid());
 	umask(022);
+	/* Nothing of the caller's may steer the agent, least of all to another host. */
+	for (char **each = environ; *each;) {
+		char name[128];
+
+		snprintf(name, sizeof(name), "%.*s", (int)strcspn(*each, "="), *each);
+		if ((strcasestr(name, "_proxy") ||
+		     strncmp(name, "CGTIDE_", strlen("CGTIDE_")) == 0) &&
+		    getenv(name))
+			unsetenv(name);
+		else
+			each++;
+	}
 	cgroups_init();
 	runner = fork();
 	if (runner == 0) {
