@@ -70,7 +70,7 @@ $(BUILD)/bpf/linked.o: $(BPF_OBJECTS)
 
 $(SKELETON): $(BUILD)/bpf/linked.o
 	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< name skeleton > $@
+	{ echo "// NOLINTBEGIN" && $(BPFTOOL) gen skeleton $< name skeleton && echo "// NOLINTEND"; } > $@
 
 $(BUILD)/user/source/bpf/probes.o $(BUILD)/sanitized/user/source/bpf/probes.o: $(SKELETON)
 

@@ -42,7 +42,7 @@ struct tide_state {
 	__u32 pid_level;
 	__u64 pid_ns;	 /* the agent's pid namespace, which is @pid_level deep */
 	__u64 hierarchy; /* the cgroup_root that rows belong to */
-	struct tide_losses lost __attribute__((aligned(64)));
+	struct tide_losses lost;
 };
 
 /* @runtime is exact. The other two are sampled by ticks, and only give the proportion. */

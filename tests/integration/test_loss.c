@@ -4,6 +4,7 @@
 
 #define DEFAULT_CAPACITY 20000
 #define PROMISED_CAPACITY 16384
+#define EXITS_HELD 16384
 
 static json_t *await_loss(struct agent *agent, const char *counter)
 {
@@ -91,10 +92,8 @@ static void too_many_cgroups_at_the_start(void **source)
 
 static void stopped_during_a_storm(void **state)
 {
-	enum {
-		CGROUPS = 4000,
-		PROCESSES = 17000
-	};
+	const int processes = scaled(17000);
+	const int cgroups = 4000;
 	struct agent *agent = agent_watch("bpf", ARGS("--period", "200ms", "--samples",
 						      "--processes", "--output-buffer", "64Mi"));
 	const char *parent = cgroup_make("parent");
@@ -106,9 +105,10 @@ static void stopped_during_a_storm(void **state)
 
 	agent_fresh_sample(agent, parent);
 	kill(agent->child->pid, SIGSTOP);
-	worker_do(worker, text("forks %d", PROCESSES));
+	for (int i = 0; i < 10; i++)
+		worker_do(worker, text("forks %d", processes / 10));
 	/* The longest names fill the ring soonest. */
-	for (int i = 0; i < CGROUPS; i++) {
+	for (int i = 0; i < cgroups; i++) {
 		cgroup_make_bare(text("%s/%0250d", churn, i));
 		cgroup_remove_bare(text("%s/%0250d", churn, i));
 	}
@@ -125,14 +125,15 @@ static void stopped_during_a_storm(void **state)
 
 	/* The counters are the whole host's, where others may have lost something too. */
 	last = last_event(agent);
-	assert_between(number(last, "lost_cgroups"), 1, CGROUPS);
+	assert_between(number(last, "lost_cgroups"), 1, cgroups);
 	assert_between(json_array_size(events_of(agent, "cgroup_exit", NULL)) +
 			       number(last, "lost_cgroups"),
-		       CGROUPS + 1, CGROUPS + 10);
-	assert_between(number(last, "lost_process_exits"), 1, PROCESSES);
+		       cgroups + 1, cgroups + 10);
+	assert_between(number(last, "lost_process_exits"), MAX(processes - EXITS_HELD, 0),
+		       processes);
 	assert_between(json_array_size(events_of(agent, "process_exit", forks)) +
 			       number(last, "lost_process_exits"),
-		       PROCESSES, PROCESSES + 200);
+		       processes, processes + 200);
 	assert_int_equal(json_array_size(events_of(agent, "process_exit", late)), 10);
 	assert_between(number(last, "missed_periods"), 1, INT64_MAX);
 }

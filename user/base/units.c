@@ -160,8 +160,10 @@ struct units_text units_size(uint64_t bytes)
 	struct units_text out;
 	size_t unit = 0;
 
-	for (; value >= 1023.95; value /= 1024)
+	while (value >= 1023.95) {
+		value /= 1024;
 		unit++;
+	}
 	if (bytes < 1024)
 		snprintf(out.text, sizeof(out.text), "%" PRIu64 "B", bytes);
 	else

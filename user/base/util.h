@@ -24,6 +24,15 @@ static inline void close_fd(int *fd)
 	*fd = -1;
 }
 
+/* Returns a descriptor, and keeps its clean-up from closing it. */
+static inline int take_fd(int *fd)
+{
+	int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}
+
 static inline void close_file(FILE **file)
 {
 	if (*file)

@@ -168,7 +168,7 @@ static struct chunk *chunk_with_room(struct writer *writer, size_t length)
 	struct chunk *chunk = writer->queue ? writer->queue->prev : NULL;
 	size_t size = MAX(writer->chunk_bytes, length);
 
-	if (chunk && chunk->size - chunk->length >= length)
+	if (writer->queue && chunk->size - chunk->length >= length)
 		return chunk;
 	chunk = malloc(sizeof(*chunk) + size);
 	if (chunk) {

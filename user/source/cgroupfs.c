@@ -91,8 +91,7 @@ static bool read_file(struct poller *poller, struct node *node, enum kept_file f
 		return false;
 	if (poller->spare_descriptors) {
 		poller->spare_descriptors--;
-		node->fds[file] = fd;
-		fd = -1;
+		node->fds[file] = take_fd(&fd);
 	}
 	return true;
 }

@@ -52,8 +52,7 @@ int statedir_acquire(struct statedir *directory, const char *path, struct error 
 	if (lock(fd))
 		return error_set(error, -EBUSY,
 				 "another cgtide is using %s; give each its own --state-dir", path);
-	directory->fd = fd;
-	fd = -1;
+	directory->fd = take_fd(&fd);
 	return 0;
 }
 

@@ -30,15 +30,15 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
 	[ADD_EVENT] = "INSERT INTO outbox (receiver, priority, event) VALUES (?, ?, ?)",
 	[READ_EVENTS] = "SELECT id, event FROM outbox WHERE receiver = ? AND id > ? ORDER BY id",
 	[DELETE_EVENTS] = "DELETE FROM outbox WHERE receiver = ? AND id <= ?",
-	[EVICT_EVENT] = "DELETE FROM outbox WHERE id = (SELECT id FROM outbox WHERE receiver = "
-			"(SELECT receiver FROM backlog ORDER BY bytes DESC LIMIT 1) "
-			"ORDER BY priority, id LIMIT 1) RETURNING receiver",
+	[EVICT_EVENT] = ("DELETE FROM outbox WHERE id = (SELECT id FROM outbox WHERE receiver = "
+			 "(SELECT receiver FROM backlog ORDER BY bytes DESC LIMIT 1) "
+			 "ORDER BY priority, id LIMIT 1) RETURNING receiver"),
 	[PUT_MEMO] = "REPLACE INTO memos VALUES (?, ?, ?)",
 	[ERASE_MEMO] = "DELETE FROM memos WHERE key = ?",
 	[READ_MEMOS] = "SELECT key, first, second FROM memos",
 	[READ_BACKLOG] = "SELECT receiver, events, bytes FROM backlog WHERE events > 0",
-	[TOTAL_BYTES] = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, "
-			"pragma_freelist_count, pragma_page_size",
+	[TOTAL_BYTES] = ("SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, "
+			 "pragma_freelist_count, pragma_page_size"),
 };
 
 struct store {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "sink/metrics/registry.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -71,6 +72,7 @@ static void series_free(struct series *series)
 
 static void drop_ended(struct registry *registry, struct series *series)
 {
+	assert(registry->series);
 	DL_DELETE(registry->ended, series);
 	HASH_DEL(registry->series, series);
 	series_free(series);

@@ -163,7 +163,6 @@ static int listen_at(const struct addrinfo *address)
 {
 	CLEANUP(close_fd)
 	int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	int listening = fd;
 
 	if (fd < 0)
 		return -errno;
@@ -172,8 +171,7 @@ static int listen_at(const struct addrinfo *address)
 		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
 	if (bind(fd, address->ai_addr, address->ai_addrlen) || listen(fd, SOMAXCONN))
 		return -errno;
-	fd = -1;
-	return listening;
+	return take_fd(&fd);
 }
 
 static int listen_on_host(const char *host, const char *port)
@@ -217,7 +215,7 @@ static int start(struct server *server, const char *address, struct event_base *
 	bound = server->http ? evhttp_accept_socket_with_handle(server->http, fd) : NULL;
 	if (!bound)
 		return error_no_memory(error);
-	fd = -1;
+	take_fd(&fd); /* the server closes it now */
 	server->clients = clients_new(loop, evhttp_bound_socket_get_listener(bound));
 	if (!server->clients)
 		return error_no_memory(error);
