@@ -61,7 +61,7 @@ static __always_inline struct tide_row *memcg_row(struct mem_cgroup *memcg)
 /*
  * The hook also fires for a task that was exiting anyway and only needs memory to finish. A real
  * kill raises the cgroup's counter just before. A group kill counts its first victim a second time
- * without a mark; the refresh retires that surplus within two periods.
+ * without a mark; the refresh retires that surplus.
  */
 static __always_inline bool was_killed(struct mem_cgroup *memcg)
 {
@@ -98,6 +98,12 @@ static __always_inline bool is_nearly_full(struct page_counter *counter)
 	return not_negative(BPF_CORE_READ(counter, usage.counter)) >= limit - limit / 4;
 }
 
+static __always_inline bool is_at_limit(struct mem_cgroup *memcg)
+{
+	return is_nearly_full(field_address(memcg, memory)) ||
+	       (config.v1 && is_nearly_full(field_address(memcg, memsw)));
+}
+
 /*
  * Whether @address ran into its limit: it is at that limit, and has counted an OOM since its last
  * kill. Neither is enough, as cache fills any limit and an OOM may pass without a kill.
@@ -108,10 +114,8 @@ __noinline int hit_its_limit(u64 address)
 	u64 ooms = memcg_events(memcg, MEMCG_OOM);
 	struct tide_row *row = memcg_row(memcg);
 
-	if (ooms <= (row ? row->marks.ooms : 0))
-		return false;
-	if (!is_nearly_full(field_address(memcg, memory)) &&
-	    !(config.v1 && is_nearly_full(field_address(memcg, memsw))))
+	if (ooms <= (row ? max(row->marks.ooms, row->marks.ooms_settled) : 0) ||
+	    !is_at_limit(memcg))
 		return false;
 	if (row)
 		row->marks.ooms = ooms;
@@ -204,9 +208,15 @@ static __always_inline void explain(struct task_struct *victim, u64 now)
 	u64 killer = bpf_get_current_pid_tgid();
 	u64 limit = find_limit(memcg);
 
-	if (!limit && limit_memcg && killer == last_killer && now - record.time < INCIDENT_NS &&
-	    is_under_limit((u64)memcg))
-		return;
+	if (!limit && limit_memcg && now - record.time < INCIDENT_NS &&
+	    is_under_limit((u64)memcg)) {
+		if (killer == last_killer)
+			return;
+		/* Another task had counted its OOM before the last kill, and waited for the lock.
+		 */
+		if (is_at_limit((struct mem_cgroup *)limit_memcg))
+			limit = limit_memcg;
+	}
 	last_killer = killer;
 	limit_memcg = limit;
 	record.limit_row = row_ref(nearest_slot((u64)css_cgroup((void *)limit)));

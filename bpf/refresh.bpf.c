@@ -2,6 +2,9 @@
 /* Copies each cgroup's present figures into its row: every period, and when it is removed. */
 #include "memcg.h"
 
+/* Longer than a kill can trail its count, while the kernel prints its report to a slow console. */
+#define MARK_AGE_S 5
+
 struct tide_stat_check stat_check;
 
 static __always_inline void read_bandwidth(struct cgroup *cgroup, struct tide_bandwidth *bandwidth)
@@ -15,6 +18,19 @@ static __always_inline void read_bandwidth(struct cgroup *cgroup, struct tide_ba
 	bandwidth->throttled = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
 	bandwidth->quota = BPF_CORE_READ(group, cfs_bandwidth.quota);
 	bandwidth->period = BPF_CORE_READ(group, cfs_bandwidth.period);
+}
+
+static __always_inline void age_marks(struct tide_oom_marks *marks, struct mem_cgroup *memcg)
+{
+	u32 now_s = bpf_ktime_get_ns() / 1000000000;
+
+	if (now_s - marks->seen_s < MARK_AGE_S)
+		return;
+	marks->seen_s = now_s;
+	marks->ooms_settled = marks->ooms_seen;
+	marks->kills_settled = marks->kills_seen;
+	marks->ooms_seen = memcg_events(memcg, MEMCG_OOM);
+	marks->kills_seen = memcg_events(memcg, MEMCG_OOM_KILL);
 }
 
 __noinline int refresh_row(u32 slot)
@@ -42,11 +58,7 @@ __noinline int refresh_row(u32 slot)
 	if (row_is_watched(row))
 		memcg_read_sizes(memcg, &row->memory);
 
-	if (row->marks.epoch != state.epoch) {
-		row->marks.epoch = state.epoch;
-		row->marks.kills_settled = row->marks.kills_seen;
-		row->marks.kills_seen = memcg_events(memcg, MEMCG_OOM_KILL);
-	}
+	age_marks(&row->marks, memcg);
 	return 0;
 }
 

@@ -91,11 +91,13 @@ struct tide_peaks {
 
 /* The kernel's event counters as last seen, from which the OOM hook infers what has happened. */
 struct tide_oom_marks {
-	__u32 ooms;	     /* at the last kill that this cgroup's limit caused */
-	__u32 kills;	     /* at this cgroup's last victim */
-	__u32 kills_seen;    /* at the first refresh in @epoch */
-	__u32 kills_settled; /* a period before that */
-	__u32 epoch;
+	__u32 ooms;  /* at the last kill that this cgroup's limit caused */
+	__u32 kills; /* at this cgroup's last victim */
+	/* A count can rise with no kill. One that has stood for some seconds explains nothing new.
+	 */
+	__u32 ooms_seen, kills_seen;	   /* at @seen_s */
+	__u32 ooms_settled, kills_settled; /* the time before */
+	__u32 seen_s;
 };
 
 /* One cgroup. BPF takes a free slot for it; user space clears the row and returns the slot. */
