@@ -248,6 +248,21 @@ static void two_busy_threads_reach_bucket_two(void **source)
 	agent_stop(agent);
 }
 
+static void a_sliver_of_a_period_at_the_end_reaches_no_bucket(void **state)
+{
+	const char *cgroup = cgroup_make("busy");
+	struct agent *agent;
+	json_t *sample;
+
+	worker_tell(worker_start(cgroup), "threads 2 0");
+	agent = agent_watch("bpf", ARGS("--duration", "200ms", "--samples"));
+	child_wait(agent->child);
+	agent_stop(agent);
+	sample = only_event(agent, "sample", cgroup);
+	assert_near(real(sample, "cpu_cores") * MAX(number(sample, "interval_us"), SEC),
+		    number(sample, "cpu_delta_us"), 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -260,6 +275,7 @@ int main(void)
 		EACH_SOURCE_TEST(user_and_system_time_are_told_apart),
 		EACH_SOURCE_TEST(one_busy_thread_stays_in_bucket_one),
 		EACH_SOURCE_TEST(two_busy_threads_reach_bucket_two),
+		TEST(a_sliver_of_a_period_at_the_end_reaches_no_bucket),
 	};
 
 	return harness_main(tests);

@@ -122,6 +122,13 @@ static void a_subtree_too_large_to_watch_is_still_right(void **state)
 	worker_do(worker, text("anon 20; write 30 %s", disk_path("log")));
 	assert_between(assert_equals_kernel(agent, parent), 20 * MIB, 26 * MIB);
 	assert_false(has(agent_fresh_sample(agent, parent), "memory_working_set_peak_bytes"));
+	worker_end(worker);
+	for (int i = 0; i < 40; i++)
+		cgroup_remove_bare(text("%s/%d", parent, i));
+	cgroup_remove(cgroup_make("parent/busy"));
+	cgroup_remove(parent);
+	assert_false(
+		has(agent_await(agent, "cgroup_exit", parent), "memory_working_set_peak_bytes"));
 	agent_stop(agent);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* --listen, against the kernel's files and Debian's Prometheus. */
 #include <dirent.h>
+#include <errno.h>
 #include <math.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -215,14 +216,14 @@ static void a_container_goes_on_across_restarts(void **state)
 		const char *container = cgroup_make(text("kubepods/pod" UID "/%064d", life));
 		struct worker *worker;
 
-		/* kubelet makes the link once the container has started. */
-		agent_fresh_sample(agent, container);
-		require(!symlink("x", text("%s/web-1_shop_my-app-%064d.log", links, life)));
-		agent_fresh_sample(agent, container);
 		cgroup_limit_memory(container, 32 * MIB);
 		worker = worker_start(container);
 		worker_tell(worker, "spin 50; anon 100");
 		child_wait(worker->child);
+		/* kubelet makes the link only once the container has started. */
+		agent_fresh_sample(agent, container);
+		require(!symlink("x", text("%s/web-1_shop_my-app-%064d.log", links, life)));
+		agent_fresh_sample(agent, container);
 		cgroup_remove(container);
 	}
 	page = fresh_page(agent, pod);
@@ -331,6 +332,23 @@ static void slow_and_idle_clients_starve_nothing(void **state)
 	agent_stop(agent);
 }
 
+static void a_line_that_never_ends_is_cut_off(void **state)
+{
+	const char *request =
+		text("POST / HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n%040000d", 0);
+	struct agent *agent = listen_with(NULL);
+	int fd = loopback_connect(port);
+	char answer[1024];
+	ssize_t length;
+
+	send(fd, request, strlen(request), MSG_NOSIGNAL);
+	while ((length = read(fd, answer, sizeof(answer))) > 0)
+		continue;
+	assert_true(length == 0 || errno == ECONNRESET);
+	assert_int_equal(http_get(port, "/healthz").status, 200);
+	agent_stop(agent);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -343,6 +361,7 @@ int main(void)
 		TEST(series_are_capped_and_the_dead_make_room),
 		TEST(probes_and_wrong_requests),
 		TEST(slow_and_idle_clients_starve_nothing),
+		TEST(a_line_that_never_ends_is_cut_off),
 	};
 
 	return harness_main(tests);

@@ -82,12 +82,30 @@ static void a_name_across_a_restart(void **source)
 	assert_int_equal(json_array_size(events_of(agent, "process_exit", NULL)), 0);
 }
 
+static void a_parents_size_is_no_peak_of_its_child(void **state)
+{
+	const char *cgroup = cgroup_make("home");
+	struct worker *worker;
+	struct agent *agent;
+
+	memset(scratch(64 * MIB), 1, 64 * MIB);
+	worker = worker_start(cgroup);
+	agent = agent_watch("bpf", ARGS("--pid", pid_of(worker), "--memory-buckets", "16Mi,32Mi"));
+	worker_end(worker);
+	child_wait(agent->child);
+	agent_stop(agent);
+	assert_between(number(only_event(agent, "process_exit", NULL), "rss_peak_bytes"), 60 * MIB,
+		       INT64_MAX);
+	assert_int_equal(json_array_size(events_of(agent, "memory_bucket", NULL)), 0);
+}
+
 static void the_oom_kill_of_a_watched_process(void **state)
 {
 	const char *cgroup = cgroup_make("home");
 	struct worker *stranger = worker_start(cgroup);
 	struct worker *worker = worker_start(cgroup);
-	struct agent *agent = agent_watch("bpf", ARGS("--pid", pid_of(worker), "--period", "1h"));
+	struct agent *agent = agent_watch(
+		"bpf", ARGS("--pid", pid_of(worker), "--period", "1h", "--kind", "process"));
 
 	cgroup_limit_memory(cgroup, 40 * MIB);
 	worker_tell(stranger, "anon 100");
@@ -107,6 +125,7 @@ int main(void)
 		EACH_SOURCE_TEST(a_new_high_between_samples_is_seen),
 		EACH_SOURCE_TEST(a_name_across_a_restart),
 		TEST(the_oom_kill_of_a_watched_process),
+		TEST(a_parents_size_is_no_peak_of_its_child),
 	};
 
 	return harness_main(tests);

@@ -199,6 +199,42 @@ static void a_directory_that_cannot_be_written(void **state)
 	assert_goes_on(become_nobody, "read-only");
 }
 
+static void what_waited_in_memory_is_saved_once_the_disk_is_back(void **state)
+{
+	struct receiver *receiver = receiver_new("ndjson");
+	const char *cgroup = cgroup_make("row");
+	struct agent *second;
+	struct agent *first;
+
+	worker_start(cgroup);
+	require(spit(disk_path("state"), "a file in the way"));
+	first = agent_watch("cgroupfs", ARGS(STATE, "--http", receiver->url));
+	agent_await(first, "memory_bucket", cgroup);
+	require(unlink(disk_path("state")) == 0);
+	agent_stop_lossy(first);
+
+	receiver_start(receiver, "200");
+	second = agent_watch("cgroupfs", ARGS(STATE, "--http", receiver->url));
+	agent_fresh_sample(second, cgroup);
+	agent_stop(second);
+	assert_int_equal(count_missing(receiver, first->events), 0);
+	assert_int_equal(json_array_size(events_of(second, "memory_bucket", NULL)), 0);
+}
+
+static void a_backlog_goes_out_when_its_directory_appears(void **state)
+{
+	struct receiver *receiver = receiver_new("ndjson");
+	struct agent *first = agent_watch("cgroupfs", ARGS(STATE, "--http", receiver->url));
+
+	agent_stop_lossy(first);
+	require(!rename(disk_path("state"), disk_path("real")) &&
+		!symlink("later", disk_path("state")));
+	receiver_start(receiver, "200");
+	agent_watch("cgroupfs", ARGS(STATE, "--http", receiver->url, "--http-events", "oom_kill"));
+	require(!rename(disk_path("real"), disk_path("later")));
+	await_delivery(receiver, first->events);
+}
+
 /* A limit on the size of files stands in for the full disk that a guest has. */
 static void a_disk_that_fills_and_empties(void **state)
 {
@@ -239,6 +275,8 @@ int main(void)
 		TEST(a_corrupt_database_is_set_aside),
 		TEST(a_newer_format_is_left_alone),
 		TEST(a_directory_that_cannot_be_written),
+		TEST(what_waited_in_memory_is_saved_once_the_disk_is_back),
+		TEST(a_backlog_goes_out_when_its_directory_appears),
 		TEST(a_disk_that_fills_and_empties),
 	};
 

@@ -49,7 +49,8 @@ static void the_memory_controller_may_come_and_go(void **source)
 		worker_do(worker, "spin 50; anon 10");
 		sample = agent_fresh_sample(agent, child);
 		assert_false(has(sample, "memory_working_set_bytes"));
-		assert_false(has(sample, "memory_working_set_peak_bytes"));
+		assert_false(
+			has(agent_fresh_sample(agent, child), "memory_working_set_peak_bytes"));
 		assert_near(number(sample, "cpu_usage_us"), kernel_cpu_us(child), 50);
 		assert_near(number(agent_fresh_sample(agent, parent), "memory_working_set_bytes"),
 			    kernel_working_set(parent), MIB);
@@ -60,6 +61,11 @@ static void the_memory_controller_may_come_and_go(void **source)
 			    20 * MIB, MIB);
 		require(spit(cgroup_file(parent, "cgroup.subtree_control"), "-memory"));
 	}
+	worker_end(worker);
+	cgroup_remove(child);
+	assert_near(
+		number(agent_await(agent, "cgroup_exit", child), "memory_working_set_peak_bytes"),
+		20 * MIB, 2 * MIB);
 	agent_stop(agent);
 }
 

@@ -245,6 +245,19 @@ static enum status start(struct agent *agent)
 	return STATUS_OK;
 }
 
+/* A spike must not be lost for having come last, nor a blip in a sliver of a period reach a bucket.
+ */
+static void take_last_sample(struct agent *agent)
+{
+	uint64_t elapsed_us = clock_monotonic_us() - agent->polled_us;
+
+	if (elapsed_us < PERIOD_MIN_US)
+		return;
+	if (elapsed_us < MIN(agent->settings->period_us / 2, US_PER_S))
+		engine_cut_short(agent->engine);
+	poll_source(agent);
+}
+
 static void run(struct agent *agent)
 {
 	struct timeval duration = clock_timeval(agent->settings->duration_us);
@@ -259,9 +272,8 @@ static void run(struct agent *agent)
 		event_base_loopexit(agent->loop, &duration);
 	event_base_dispatch(agent->loop);
 
-	/* A spike since the last sample must not be lost for having come last. */
-	if (!agent->failed && clock_monotonic_us() - agent->polled_us >= PERIOD_MIN_US)
-		poll_source(agent);
+	if (!agent->failed)
+		take_last_sample(agent);
 	agent->source->ops->flush(agent->source);
 	report_new_losses(agent);
 	agent->report.losses = outlets_count_losses(&agent->outlets);
@@ -298,6 +310,9 @@ enum status command_watch(struct settings *settings)
 		log_error("%s", agent.error.text);
 		return STATUS_USAGE;
 	}
+	/* It would only hide the cgroups in which those processes' kills and exits are seen. */
+	if (watches_processes(settings))
+		settings->engine.filter.kinds = 0;
 	status = start(&agent);
 	if (status == STATUS_OK)
 		run(&agent);

@@ -18,6 +18,7 @@ struct engine {
 	struct sink *sinks[ENGINE_SINKS_MAX + 1]; /* up to the first NULL */
 	struct source *source;
 	uint64_t seq;
+	bool cut_short;
 	struct pod_names pods;
 	struct commands commands;
 };
@@ -142,6 +143,7 @@ static void on_sample(struct observer *observer, struct row *row, struct sample 
 	struct engine *engine = engine_of(observer);
 	struct outcome outcome;
 
+	sample->partial |= engine->cut_short;
 	if (row_is_reported(row)) {
 		bool fired = apply_rules(engine, row, sample, &outcome);
 
@@ -252,6 +254,11 @@ struct observer *engine_observer(struct engine *engine)
 void engine_set_source(struct engine *engine, struct source *source)
 {
 	engine->source = source;
+}
+
+void engine_cut_short(struct engine *engine)
+{
+	engine->cut_short = true;
 }
 
 void engine_set_seq(struct engine *engine, uint64_t seq)

@@ -34,6 +34,9 @@ struct observer *engine_observer(struct engine *engine);
 /* Names the source to ask for costly figures, which happens only when an event is due. */
 void engine_set_source(struct engine *engine, struct source *source);
 
+/* Makes every sample from now on a partial one. */
+void engine_cut_short(struct engine *engine);
+
 /* Numbers the next event as the one after @seq. */
 void engine_set_seq(struct engine *engine, uint64_t seq);
 

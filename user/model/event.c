@@ -32,8 +32,8 @@ enum priority event_priority(enum event_type type)
 	return priorities[type];
 }
 
-uint64_t event_share(enum event_type type, uint64_t buffer_bytes)
+uint64_t priority_share(enum priority priority, uint64_t buffer_bytes)
 {
 	/* Five eighths for samples, up to all of it for OOM kills. */
-	return buffer_bytes / 8 * (8 - PRIORITY_URGENT + event_priority(type));
+	return buffer_bytes / 8 * (8 - PRIORITY_URGENT + priority);
 }

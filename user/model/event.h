@@ -37,7 +37,7 @@ enum priority {
 enum priority event_priority(enum event_type type);
 
 /* How much of a buffer may be full for such an event to enter: the rest is for greater ones. */
-uint64_t event_share(enum event_type type, uint64_t buffer_bytes);
+uint64_t priority_share(enum priority priority, uint64_t buffer_bytes);
 
 /* Where a run's events come from. The strings are NULL if unknown. */
 struct origin {

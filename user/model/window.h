@@ -18,5 +18,8 @@ struct window {
 /* A value stays for @width_us, and for at most a tenth longer. */
 void window_add(struct window *window, uint64_t width_us, uint64_t now_us, uint64_t value);
 
+/* Adds what @other, of the same width, holds. */
+void window_merge(struct window *window, const struct window *other);
+
 /* False if nothing is left. */
 bool window_max(const struct window *window, uint64_t width_us, uint64_t now_us, uint64_t *value);

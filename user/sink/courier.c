@@ -29,6 +29,7 @@ struct courier {
 	CURLM *multi;
 	struct sender *senders;
 	struct quota quotas[RECEIVERS_MAX];
+	uint64_t retry_us;
 	pthread_t thread;
 	int wake_fd;
 
@@ -38,15 +39,6 @@ struct courier {
 	bool stopping;
 	struct courier_stats stats;
 };
-
-void parcel_free(struct parcel *parcel)
-{
-	if (!parcel)
-		return;
-	free(parcel->json);
-	free(parcel->line);
-	free(parcel);
-}
 
 static uint64_t parcel_bytes(const struct parcel *parcel)
 {
@@ -61,8 +53,8 @@ void courier_post(struct courier *courier, struct parcel *parcel)
 
 	pthread_mutex_lock(&courier->lock);
 	was_empty = !courier->queue;
-	fits = parcel &&
-	       courier->queued_bytes < event_share(parcel->type, courier->config.queue_bytes);
+	fits = parcel && courier->queued_bytes <
+				 priority_share(parcel->priority, courier->config.queue_bytes);
 	if (fits) {
 		DL_APPEND(courier->queue, parcel);
 		courier->queued_bytes += parcel_bytes(parcel);
@@ -140,7 +132,7 @@ static void store_and_print(struct courier *courier, struct parcel *parcels)
 
 	DL_FOREACH_SAFE(parcels, parcel, next) {
 		if (parcel->line)
-			output_offer(courier->config.output, parcel->type, parcel->line);
+			output_offer(courier->config.output, parcel->priority, parcel->line);
 		parcel_free(parcel);
 	}
 	pthread_mutex_lock(&courier->lock);
@@ -212,6 +204,24 @@ static bool wait_for_work(struct courier *courier, uint64_t limit_us, bool stopp
 	return true;
 }
 
+static bool is_disk_failing(const struct courier *courier)
+{
+	return courier->config.outbox.directory && !courier->stats.outbox.on_disk;
+}
+
+/* A queue that could not be read looked empty, so each sender has to look again. */
+static void retry_disk(struct courier *courier)
+{
+	uint64_t now_us = clock_monotonic_us();
+
+	if (now_us < courier->retry_us)
+		return;
+	courier->retry_us = now_us + OUTBOX_RETRY_US;
+	outbox_mend(courier->outbox, false);
+	for (size_t i = 0; i < courier->count; i++)
+		sender_notify(&courier->senders[i], now_us);
+}
+
 static void *run(void *context)
 {
 	struct courier *courier = context;
@@ -225,9 +235,15 @@ static void *run(void *context)
 			for (size_t i = 0; i < courier->count; i++)
 				sender_hurry(&courier->senders[i], clock_monotonic_us());
 		}
+		if (!stopping && is_disk_failing(courier))
+			retry_disk(courier);
 		advance_requests(courier);
 		publish_stats(courier);
+		if (!stopping)
+			limit_us = is_disk_failing(courier) ? courier->retry_us : UINT64_MAX;
 	} while (wait_for_work(courier, limit_us, stopping));
+	outbox_mend(courier->outbox, true);
+	publish_stats(courier);
 	return NULL;
 }
 

@@ -39,5 +39,3 @@ void courier_read_stats(struct courier *courier, struct courier_stats *stats);
  * thread is stuck on the disk; all that it uses must then stay until the process ends.
  */
 bool courier_stop(struct courier *courier);
-
-void parcel_free(struct parcel *parcel);

@@ -75,11 +75,16 @@ static struct parcel *pack(struct delivery *delivery, const struct cgevent *even
 
 	if (!parcel)
 		return NULL;
-	parcel->type = event->type;
+	parcel->priority = event_priority(event->type);
 	parcel->receivers = choose_receivers(delivery, event);
 	parcel->json = parcel->receivers ? format_json_line(event) : NULL;
-	if (is_bucket && delivery->config.outbox.directory)
+	if (is_bucket && delivery->config.outbox.directory) {
 		parcel->memo = row_memo(event->row);
+		/* The other bucket may have risen too, and must be stored with its own event. */
+		parcel->memo
+			.value[event->type == EVENT_CPU_BUCKET ? RESOURCE_MEMORY : RESOURCE_CPU] =
+			-1;
+	}
 	if (output_format_event(delivery->config.output, event, &parcel->line) ||
 	    (parcel->receivers && !parcel->json)) {
 		parcel_free(parcel);
@@ -109,7 +114,7 @@ static void on_arrival(struct sink *sink, struct row *row)
 		return;
 	recalled->claimed = true;
 	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-		row->bucket_reached[resource] = recalled->memo.value[resource];
+		row->bucket_reached[resource] = MAX(recalled->memo.value[resource], 0);
 }
 
 static void erase(struct delivery *delivery, const struct memo *memo)
@@ -118,7 +123,7 @@ static void erase(struct delivery *delivery, const struct memo *memo)
 
 	if (!parcel)
 		return;
-	parcel->type = EVENT_CGROUP_EXIT;
+	parcel->priority = PRIORITY_RARE;
 	parcel->memo = *memo;
 	parcel->memo.erase = true;
 	courier_post(delivery->courier, parcel);

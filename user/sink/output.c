@@ -27,9 +27,9 @@ struct output {
 	uint64_t dropped;
 };
 
-static bool has_room(struct output *output, enum event_type type)
+static bool has_room(struct output *output, enum priority priority)
 {
-	uint64_t room = event_share(type, output->config.buffer_bytes);
+	uint64_t room = priority_share(priority, output->config.buffer_bytes);
 
 	if (!output->broken)
 		writer_wait_below(output->writer, room);
@@ -51,9 +51,9 @@ int output_format_event(const struct output *output, const struct cgevent *event
 	return *line ? 0 : -ENOMEM;
 }
 
-void output_offer(struct output *output, enum event_type type, const char *line)
+void output_offer(struct output *output, enum priority priority, const char *line)
 {
-	if (!has_room(output, type) || writer_put(output->writer, line))
+	if (!has_room(output, priority) || writer_put(output->writer, line))
 		count_drop(output);
 }
 
@@ -65,8 +65,8 @@ static void emit(struct sink *sink, const struct cgevent *event)
 	if (!output->writer)
 		return;
 	/* A stalled reader should not cost the formatting of all that it misses. */
-	if (!has_room(output, event->type) || output_format_event(output, event, &line) ||
-	    writer_put(output->writer, line))
+	if (!has_room(output, event_priority(event->type)) ||
+	    output_format_event(output, event, &line) || writer_put(output->writer, line))
 		count_drop(output);
 	free(line);
 }

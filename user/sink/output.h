@@ -37,7 +37,7 @@ struct sink *output_sink(struct output *output);
  * caller's to free, and NULL if there is no output. Zero or -ENOMEM.
  */
 int output_format_event(const struct output *output, const struct cgevent *event, char **line);
-void output_offer(struct output *output, enum event_type type, const char *line);
+void output_offer(struct output *output, enum priority priority, const char *line);
 
 /* Writes @line, which is no event, whatever the room. Zero or -ENOMEM. */
 int output_put(struct output *output, const char *line);

@@ -91,8 +91,7 @@ int log_fields_sample(const json_t *object, struct sample *sample, struct error 
 				 "the sample needs an \"interval_us\" of 1 or more");
 	/* The agent itself leaves it out where v1 has no CPU counter for a cgroup. */
 	if (!metrics_has(metrics, METRIC_CPU_DELTA) &&
-	    (!present(object, "run_id") || metrics_has(metrics, METRIC_CPU_USAGE) ||
-	     !metrics_has(metrics, METRIC_WORKING_SET)))
+	    (!present(object, "run_id") || !metrics_has(metrics, METRIC_WORKING_SET)))
 		return error_set(error, -EBADMSG, "the sample has no \"cpu_delta_us\"");
 	return 0;
 }

@@ -51,6 +51,16 @@ static void read_memory(struct process_row *process, struct metrics *metrics)
 	process->rss_peak_bytes = kib * 1024;
 }
 
+static uint64_t read_rss_peak(pid_t pid)
+{
+	char text[8192];
+	uint64_t kib = 0;
+
+	if (!procfs_read(pid, "status", text, sizeof(text)))
+		file_field(text, "VmHWM:", &kib);
+	return kib * 1024;
+}
+
 static void identify(struct process_row *process, const struct source_config *config)
 {
 	struct row *row = &process->row;
@@ -87,6 +97,7 @@ bool process_row_start(struct process_row *process, pid_t pid, uint64_t since_us
 	process->row.pid = pid;
 	process->row.start_ticks = process->stat.start_ticks;
 	process->row.kind = KIND_PROCESS;
+	process->inheritable_bytes = read_rss_peak(process->stat.ppid);
 	identify(process, config);
 
 	baseline = read_cpu(process);
@@ -161,7 +172,7 @@ bool process_row_last_sample(struct process_row *process, const struct process_e
 	*sample = (struct sample){ .time_us = exit->time_us, .partial = true, .final = true };
 	cpu_meter_advance(&process->meter, &cpu, &sample->metrics);
 	metrics_set(&sample->metrics, METRIC_WORKING_SET, 0);
-	if (peak > process->rss_peak_bytes)
+	if (peak > MAX(process->rss_peak_bytes, process->inheritable_bytes))
 		metrics_set(&sample->metrics, METRIC_WORKING_SET_PEAK, peak);
 	return cpu.known;
 }

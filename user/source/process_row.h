@@ -16,6 +16,7 @@ struct process_row {
 	bool newborn;
 	bool just_found;
 	uint64_t rss_peak_bytes;
+	uint64_t inheritable_bytes; /* its parent's peak, which its own at exit may stem from */
 };
 
 /*

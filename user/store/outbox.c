@@ -11,8 +11,6 @@
 #include "base/log.h"
 #include "store/statedir.h"
 
-#define RETRY_DISK_US (2 * US_PER_S)
-
 struct tier {
 	struct store *store;
 	unsigned int serial;
@@ -32,6 +30,15 @@ struct outbox {
 	struct uuid installation_id;
 	struct outbox_stats stats;
 };
+
+void parcel_free(struct parcel *parcel)
+{
+	if (!parcel)
+		return;
+	free(parcel->json);
+	free(parcel->line);
+	free(parcel);
+}
 
 /* Of a configured receiver, else -1. */
 static int receiver_index(const struct outbox *outbox, const char *name)
@@ -59,7 +66,7 @@ static void note_failure(struct outbox *outbox, const char *why)
 			outbox->config.directory, why);
 	outbox->disk_failing = true;
 	outbox->stats.errors++;
-	outbox->retry_disk_us = clock_monotonic_us() + RETRY_DISK_US;
+	outbox->retry_disk_us = clock_monotonic_us() + OUTBOX_RETRY_US;
 }
 
 static int set_aside(struct outbox *outbox, struct error *error)
@@ -194,7 +201,7 @@ static int add_parcel(const struct outbox *outbox, struct store *store, const st
 	for (size_t i = 0; !result && i < outbox->config.receiver_count; i++) {
 		if (parcel->receivers & receivers & BIT(i))
 			result = store_add_event(store, outbox->config.receivers[i].name,
-						 event_priority(parcel->type), parcel->json);
+						 parcel->priority, parcel->json);
 	}
 	return result;
 }
@@ -230,9 +237,9 @@ static void count_evictions(struct outbox *outbox, const uint64_t *evicted)
 	}
 }
 
-/* Stores the events that are for any of @receivers, and on disk the memos too. */
+/* Stores the events that are for any of @receivers, and perhaps the memos. */
 static int commit_to(struct outbox *outbox, struct tier *tier, const struct parcel *parcels,
-		     uint32_t receivers)
+		     uint32_t receivers, bool memos)
 {
 	uint64_t evicted[RECEIVERS_MAX] = {};
 	int result = catch_up_deletes(outbox, tier);
@@ -245,7 +252,7 @@ static int commit_to(struct outbox *outbox, struct tier *tier, const struct parc
 	DL_FOREACH(parcels, parcel) {
 		if (!result)
 			result = add_parcel(outbox, tier->store, parcel, receivers);
-		if (!result && tier == &outbox->disk && parcel->memo.key[0])
+		if (!result && memos && parcel->memo.key[0])
 			result = store_put_memo(tier->store, &parcel->memo);
 	}
 	if (!result)
@@ -279,6 +286,17 @@ static uint32_t lasting_receivers(const struct outbox *outbox)
 	return receivers;
 }
 
+static bool commit_to_disk(struct outbox *outbox, const struct parcel *parcels)
+{
+	if (!disk_is_worth_a_try(outbox) ||
+	    commit_to(outbox, &outbox->disk, parcels, lasting_receivers(outbox), true))
+		return false;
+	if (outbox->disk_failing)
+		log_warning("state is kept in %s again", outbox->config.directory);
+	outbox->disk_failing = false;
+	return true;
+}
+
 void outbox_commit(struct outbox *outbox, const struct parcel *parcels)
 {
 	uint32_t lasting = lasting_receivers(outbox);
@@ -290,15 +308,84 @@ void outbox_commit(struct outbox *outbox, const struct parcel *parcels)
 		unstored |= parcel->receivers;
 		has_memo |= parcel->memo.key[0] != '\0';
 	}
-	if ((unstored & lasting || has_memo) && disk_is_worth_a_try(outbox) &&
-	    !commit_to(outbox, &outbox->disk, parcels, lasting)) {
-		if (outbox->disk_failing)
-			log_warning("state is kept in %s again", outbox->config.directory);
-		outbox->disk_failing = false;
+	/* Memos that wait in memory are older than these, and so have to go first. */
+	if (outbox->disk_failing)
+		outbox_mend(outbox, false);
+	if ((unstored & lasting || has_memo) && commit_to_disk(outbox, parcels)) {
 		unstored &= ~lasting;
+		has_memo = false;
 	}
-	if (unstored)
-		commit_to(outbox, &outbox->memory, parcels, unstored);
+	if (unstored || has_memo)
+		commit_to(outbox, &outbox->memory, parcels, unstored, has_memo);
+}
+
+/* What is in memory, as parcels again. */
+struct salvage {
+	struct parcel *parcels;
+	uint32_t receiver;
+	bool incomplete;
+};
+
+static struct parcel *salvage_one(struct salvage *salvage)
+{
+	struct parcel *parcel = calloc(1, sizeof(*parcel));
+
+	if (parcel)
+		DL_APPEND(salvage->parcels, parcel);
+	salvage->incomplete |= !parcel;
+	return parcel;
+}
+
+static void salvage_memo(void *salvage, const struct memo *memo)
+{
+	struct parcel *parcel = salvage_one(salvage);
+
+	if (parcel)
+		parcel->memo = *memo;
+}
+
+static bool salvage_event(void *context, int64_t id, enum priority priority, const char *json)
+{
+	struct salvage *salvage = context;
+	struct parcel *parcel = salvage_one(salvage);
+
+	if (!parcel)
+		return false;
+	parcel->priority = priority;
+	parcel->json = strdup(json);
+	parcel->receivers = parcel->json ? salvage->receiver : 0;
+	salvage->incomplete |= !parcel->json;
+	return true;
+}
+
+void outbox_mend(struct outbox *outbox, bool closing)
+{
+	uint32_t receivers = closing ? lasting_receivers(outbox) : 0;
+	const struct receiver_config *configs = outbox->config.receivers;
+	struct store *memory = outbox->memory.store;
+	struct salvage salvage = {};
+	struct parcel *parcel;
+	struct parcel *next;
+
+	if (closing)
+		outbox->retry_disk_us = 0;
+	if (!disk_is_worth_a_try(outbox))
+		return;
+	store_each_memo(memory, salvage_memo, &salvage);
+	for (size_t i = 0; i < outbox->config.receiver_count; i++) {
+		salvage.receiver = receivers & BIT(i);
+		if (salvage.receiver)
+			store_each_event(memory, configs[i].name, 0, salvage_event, &salvage);
+	}
+	if (salvage.parcels && !salvage.incomplete && commit_to_disk(outbox, salvage.parcels)) {
+		store_clear_memos(memory);
+		for (size_t i = 0; i < outbox->config.receiver_count; i++) {
+			if (receivers & BIT(i))
+				store_delete_through(memory, configs[i].name, INT64_MAX);
+		}
+	}
+	DL_FOREACH_SAFE(salvage.parcels, parcel, next)
+		parcel_free(parcel);
 }
 
 struct reading {
@@ -307,7 +394,7 @@ struct reading {
 	int64_t last_id;
 };
 
-static bool offer(void *context, int64_t id, const char *json)
+static bool offer(void *context, int64_t id, enum priority priority, const char *json)
 {
 	struct reading *reading = context;
 

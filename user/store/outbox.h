@@ -7,6 +7,8 @@
 
 #include "store/store.h"
 
+#define OUTBOX_RETRY_US 2000000
+
 struct outbox_config {
 	const char *directory; /* NULL for memory only */
 	uint64_t max_bytes;
@@ -18,12 +20,14 @@ struct outbox_config {
 /* An event, or a memo, or both. */
 struct parcel {
 	struct parcel *prev, *next;
-	enum event_type type;
+	enum priority priority;
 	uint32_t receivers; /* a bit for each that is to get it */
 	char *json;
 	char *line;	  /* what to print once it is stored */
 	struct memo memo; /* unless its key is empty */
 };
+
+void parcel_free(struct parcel *parcel);
 
 /* How far a read went. */
 struct ticket {
@@ -62,5 +66,11 @@ bool outbox_read(struct outbox *outbox, size_t receiver,
 
 /* Removes the events that were taken by the read that gave @ticket. */
 void outbox_remove(struct outbox *outbox, size_t receiver, const struct ticket *ticket);
+
+/*
+ * While the disk is failing, call this now and then: it tries the disk again, and saves the memos
+ * that were made meanwhile. With @closing, when no read is outstanding, it saves the events too.
+ */
+void outbox_mend(struct outbox *outbox, bool closing);
 
 const struct outbox_stats *outbox_stats(struct outbox *outbox);

@@ -5,7 +5,7 @@ CREATE TABLE identity (
 	boot_id TEXT NOT NULL
 );
 
--- Row ids start again with each boot, so this is emptied when boot_id changes.
+-- Row ids start again with each boot, so this is emptied when boot_id changes. -1 is "not set".
 CREATE TABLE memos (
 	key TEXT PRIMARY KEY,
 	first INTEGER NOT NULL,

@@ -28,12 +28,16 @@ enum statement {
 
 static const char *const statement_texts[STATEMENT_COUNT] = {
 	[ADD_EVENT] = "INSERT INTO outbox (receiver, priority, event) VALUES (?, ?, ?)",
-	[READ_EVENTS] = "SELECT id, event FROM outbox WHERE receiver = ? AND id > ? ORDER BY id",
+	[READ_EVENTS] = ("SELECT id, priority, event FROM outbox "
+			 "WHERE receiver = ? AND id > ? ORDER BY id"),
 	[DELETE_EVENTS] = "DELETE FROM outbox WHERE receiver = ? AND id <= ?",
-	[EVICT_EVENT] = ("DELETE FROM outbox WHERE id = (SELECT id FROM outbox WHERE receiver = "
-			 "(SELECT receiver FROM backlog ORDER BY bytes DESC LIMIT 1) "
-			 "ORDER BY priority, id LIMIT 1) RETURNING receiver"),
-	[PUT_MEMO] = "REPLACE INTO memos VALUES (?, ?, ?)",
+	[EVICT_EVENT] = ("DELETE FROM outbox WHERE id = (SELECT id FROM outbox WHERE receiver = ("
+			 "SELECT receiver FROM backlog WHERE events > 0 AND "
+			 "bytes >= (SELECT max(bytes) / 8 FROM backlog) ORDER BY "
+			 "(SELECT min(priority) FROM outbox WHERE receiver = backlog.receiver), "
+			 "bytes DESC LIMIT 1) ORDER BY priority, id LIMIT 1) RETURNING receiver"),
+	[PUT_MEMO] = ("INSERT INTO memos VALUES (?1, ?2, ?3) ON CONFLICT (key) DO UPDATE SET "
+		      "first = iif(?2 < 0, first, ?2), second = iif(?3 < 0, second, ?3)"),
 	[ERASE_MEMO] = "DELETE FROM memos WHERE key = ?",
 	[READ_MEMOS] = "SELECT key, first, second FROM memos",
 	[READ_BACKLOG] = "SELECT receiver, events, bytes FROM backlog WHERE events > 0",
@@ -320,6 +324,11 @@ int store_evict(struct store *store, char receiver[RECEIVER_NAME_SIZE])
 	return result || found ? result : -ENOENT;
 }
 
+int store_clear_memos(struct store *store)
+{
+	return execute(store, "DELETE FROM memos");
+}
+
 int store_delete_through(struct store *store, const char *receiver, int64_t id)
 {
 	return run(store, bind(store, DELETE_EVENTS, receiver, id));
@@ -339,7 +348,8 @@ int store_each_event(struct store *store, const char *receiver, int64_t after_id
 	sqlite3_stmt *statement = bind(store, READ_EVENTS, receiver, after_id);
 
 	while (sqlite3_step(statement) == SQLITE_ROW &&
-	       visit(context, sqlite3_column_int64(statement, 0), column_text(statement, 1)))
+	       visit(context, sqlite3_column_int64(statement, 0), sqlite3_column_int(statement, 1),
+		     column_text(statement, 2)))
 		continue;
 	return finish(store, statement);
 }

@@ -17,7 +17,7 @@
 struct memo {
 	char key[64];
 	bool erase;
-	int64_t value[2];
+	int64_t value[2]; /* a negative one leaves what is stored as it is */
 };
 
 struct backlog {
@@ -46,10 +46,13 @@ int store_add_event(struct store *store, const char *receiver, enum priority pri
 int store_put_memo(struct store *store, const struct memo *memo);
 
 /*
- * Deletes the oldest event of the lowest priority in the longest queue, and names its receiver.
- * -ENOENT if there is none.
+ * Deletes the oldest event of the lowest priority, and names its receiver; -ENOENT if there is
+ * none. A queue under an eighth of the longest is spared: that receiver is up, and about to take
+ * it.
  */
 int store_evict(struct store *store, char receiver[RECEIVER_NAME_SIZE]);
+
+int store_clear_memos(struct store *store);
 
 int store_delete_through(struct store *store, const char *receiver, int64_t id);
 
@@ -57,7 +60,8 @@ int store_delete_through(struct store *store, const char *receiver, int64_t id);
 int store_total_bytes(struct store *store, uint64_t *bytes);
 
 /* A visitor of events returns false to stop. They come oldest first. */
-typedef bool store_event_visitor(void *context, int64_t id, const char *json);
+typedef bool store_event_visitor(void *context, int64_t id, enum priority priority,
+				 const char *json);
 typedef void store_memo_visitor(void *context, const struct memo *memo);
 typedef void store_backlog_visitor(void *context, const struct backlog *backlog);
 

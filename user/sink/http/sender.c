@@ -95,7 +95,6 @@ static int launch(struct sender *sender)
 		return -ENOMEM;
 	if (!outbox_read(sender->outbox, sender->index, take, batch, &sender->ticket)) {
 		sender->due_us = 0;
-		sender->max_events = SIZE_MAX;
 		return 0;
 	}
 	if (!batch->count) {
@@ -141,6 +140,7 @@ static void conclude(struct sender *sender, const struct answer *answer)
 		log_warning("receiver \"%s\" takes events again", sender->config->name);
 	sender->counts.delivered += sender->batch.count - rejected;
 	sender->failures = 0;
+	sender->max_events = MIN(sender->max_events, sender->batch.format->max_events) * 2;
 	end_batch(sender);
 }
 
@@ -151,11 +151,12 @@ void sender_finish(struct sender *sender, CURLcode code, uint64_t now_us)
 	request_read_answer(&sender->request, code, &answer);
 	libcurl.multi_remove_handle(sender->multi, sender->request.easy);
 	sender->in_flight = false;
+	/* On a slow link, a full batch would time out for ever. */
+	if (answer.status == 413 || code == CURLE_OPERATION_TIMEDOUT || code == CURLE_SEND_ERROR)
+		sender->max_events = MAX(sender->batch.count / 2, 1);
 	if (sender->batch.format->retries(answer.status))
 		back_off(sender, answer.summary, answer.wait_us, now_us);
-	else if (answer.status == 413 && sender->batch.count > 1)
-		sender->max_events = sender->batch.count / 2;
-	else
+	else if (answer.status != 413 || sender->batch.count == 1)
 		conclude(sender, &answer);
 	batch_release(&sender->batch);
 }

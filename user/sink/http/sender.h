@@ -24,8 +24,8 @@ struct sender {
 	struct request request;
 	struct batch batch;
 	struct ticket ticket;
-	size_t max_events;	 /* lowered when a batch is too large */
-	unsigned int failures;	 /* in a row */
+	size_t max_events;     /* halved when a batch is too large, doubled when one goes through */
+	unsigned int failures; /* in a row */
 	uint64_t asked_until_us; /* the receiver's own Retry-After */
 	long last_refusal;	 /* the status that was last logged, or -1 */
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "sink/metrics/clients.h"
 
+#include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/listener.h>
@@ -13,7 +14,7 @@
 #define ACCEPT_PAUSE_US 500
 #define ERROR_PAUSE_US US_PER_S
 
-/* What a client may send while its last answer is still being written. */
+/* A client that sends this much that cannot be parsed yet is cut off. */
 #define INPUT_MAX_BYTES 16384
 
 /* A client that has asked for something counts as this much younger. */
@@ -73,6 +74,15 @@ static void on_accept_error(struct evconnlistener *listener, void *http)
 			&pause);
 }
 
+/* libevent would call its parser for ever on a full buffer that holds no complete line. */
+static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change,
+		     void *connection)
+{
+	if (change->n_added && evbuffer_get_length(input) >= INPUT_MAX_BYTES)
+		bufferevent_trigger_event(connection, BEV_EVENT_READING | BEV_EVENT_EOF,
+					  BEV_TRIG_DEFER_CALLBACKS);
+}
+
 struct bufferevent *clients_admit(struct event_base *loop, void *context)
 {
 	struct clients *clients = context;
@@ -92,6 +102,7 @@ struct bufferevent *clients_admit(struct event_base *loop, void *context)
 	chosen->active_us = clock_monotonic_us();
 	bufferevent_incref(chosen->connection);
 	bufferevent_setwatermark(chosen->connection, EV_READ, 0, INPUT_MAX_BYTES);
+	evbuffer_add_cb(bufferevent_get_input(chosen->connection), on_input, chosen->connection);
 	return chosen->connection;
 }
 

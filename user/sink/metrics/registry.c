@@ -255,7 +255,21 @@ static void on_event(struct sink *sink, const struct cgevent *event)
 	}
 }
 
-/* A row that has got its name moves to another series, and brings its counters with it. */
+static void inherit(struct series *heir, const struct series *old)
+{
+	for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+		uint64_t ours = metrics_get(&heir->kept, metric);
+		uint64_t theirs = metrics_get(&old->kept, metric);
+
+		if (metrics_has(&old->kept, metric))
+			metrics_set(&heir->kept, metric,
+				    is_counter(metric) ? ours + theirs : MAX(ours, theirs));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(peaks); i++)
+		window_merge(&heir->windows[i], &old->windows[i]);
+}
+
+/* A row that has got its name moves to another series, with all that was its alone. */
 static void on_arrival(struct sink *sink, struct row *row)
 {
 	struct registry *registry = registry_of(sink);
@@ -264,14 +278,15 @@ static void on_arrival(struct sink *sink, struct row *row)
 
 	if (labels && strcmp(labels, member->series->labels) != 0) {
 		struct series *old = member->series;
-		struct metrics last = member->last;
+		struct series history = {};
 
 		leave_series(registry, member);
-		if (!old->members && !metrics_get(&old->kept, METRIC_OOM_KILLS))
+		if (!old->members) {
+			inherit(&history, old);
 			drop_ended(registry, old);
-		member->last = (struct metrics){};
+		}
 		if (row_is_reported(row) && enrol(registry, row))
-			absorb(member, &last);
+			inherit(member->series, &history);
 	}
 	free(labels);
 }

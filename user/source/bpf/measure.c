@@ -124,7 +124,8 @@ static void set_peaks(const struct peak *peak, struct metrics *metrics)
 {
 	metrics_unset(metrics, METRIC_WORKING_SET_PEAK);
 	metrics_unset(metrics, METRIC_ANON_SHMEM_PEAK);
-	if (peak->blind || !metrics_has(metrics, METRIC_WORKING_SET))
+	/* v2 can take the controller away from a cgroup that has had peaks. */
+	if (peak->blind || !(metrics_has(metrics, METRIC_WORKING_SET) || peak->working_set_bytes))
 		return;
 	metrics_set(metrics, METRIC_WORKING_SET_PEAK, peak->working_set_bytes);
 	metrics_set(metrics, METRIC_ANON_SHMEM_PEAK, peak->anon_shmem_bytes);
@@ -143,6 +144,11 @@ void measure_period(const struct table *table, struct node *node, struct sample 
 	};
 	cpu_meter_advance(&node->meter, &cpu, &sample->metrics);
 	measure_memory(node, &node->shared->memory, &sample->metrics);
+	/* No flush came before a removal, so recent cache would pass for working set. */
+	if (node->dying && node->shared->memory.precision == TIDE_FLUSHED) {
+		metrics_unset(&sample->metrics, METRIC_WORKING_SET);
+		metrics_unset(&sample->metrics, METRIC_ANON_SHMEM);
+	}
 
 	peak = unread_peak(node, last_epoch, &sample->metrics);
 	peak.blind |= node->shared->memory.precision == TIDE_FLUSHED;
