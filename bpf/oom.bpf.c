@@ -212,8 +212,7 @@ static __always_inline void explain(struct task_struct *victim, u64 now)
 	    is_under_limit((u64)memcg)) {
 		if (killer == last_killer)
 			return;
-		/* Another task had counted its OOM before the last kill, and waited for the lock.
-		 */
+		/* Another task counted its OOM before the last kill, and waited for the lock. */
 		if (is_at_limit((struct mem_cgroup *)limit_memcg))
 			limit = limit_memcg;
 	}

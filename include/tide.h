@@ -93,8 +93,7 @@ struct tide_peaks {
 struct tide_oom_marks {
 	__u32 ooms;  /* at the last kill that this cgroup's limit caused */
 	__u32 kills; /* at this cgroup's last victim */
-	/* A count can rise with no kill. One that has stood for some seconds explains nothing new.
-	 */
+	/* A count can rise with no kill, so one that has stood for seconds explains nothing. */
 	__u32 ooms_seen, kills_seen;	   /* at @seen_s */
 	__u32 ooms_settled, kills_settled; /* the time before */
 	__u32 seen_s;

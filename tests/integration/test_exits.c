@@ -65,8 +65,7 @@ static void five_thousand_brief_cgroups(void **state)
 	}
 	agent_stop(agent);
 
-	/* A job's file was read while its last slice could still be running. The parent's has all.
-	 */
+	/* A job's last slice could still run when its file was read. The parent's has all. */
 	for_each_event(event, events_of(agent, "cgroup_exit", NULL)) {
 		long job = strtol(string(event, "cgroup") + strlen(parent) + 1, NULL, 10);
 

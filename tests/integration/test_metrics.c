@@ -316,8 +316,7 @@ static void slow_and_idle_clients_starve_nothing(void **state)
 	for (int i = 0; i < 900; i++) {
 		int fd = loopback_connect(port);
 
-		/* A third say nothing, a third half a request, and a third never read the answers.
-		 */
+		/* A third say nothing, a third half a request, and a third never read. */
 		require(fd >= 0);
 		if (i % 3)
 			send(fd, flood, i % 3 == 1 ? 12 : strlen(flood),

@@ -38,13 +38,15 @@ static void the_pipeline_in_a_cgroup_that_is_gone_at_once(void **state)
 	const char *cgroup = limited("job");
 	struct worker *worker = worker_start(cgroup);
 	json_t *bucket;
+	int64_t kills;
 	json_t *kill;
 	json_t *exit;
 
 	worker_tell(worker, "shell exec 2>/dev/null && /usr/bin/cat /dev/zero | "
 			    "/usr/bin/head -c 5G | /usr/bin/tail");
 	assert_int_equal(child_wait(worker->child), 128 + SIGKILL);
-	assert_int_equal(kernel_oom_kills(cgroup), 1);
+	/* Now and then the kernel takes a second victim before the first one's memory is free. */
+	kills = kernel_oom_kills(cgroup);
 	cgroup_remove(cgroup);
 	kill = agent_await(agent, "oom_kill", cgroup);
 	bucket = agent_await(agent, "memory_bucket", cgroup);
@@ -64,12 +66,12 @@ static void the_pipeline_in_a_cgroup_that_is_gone_at_once(void **state)
 		number(kill, "pid"));
 
 	assert_string_equal(dump(bucket, "buckets"), "[33554432,67108864]");
-	assert_int_equal(number(exit, "oom_kills"), 1);
+	assert_int_equal(number(exit, "oom_kills"), kills);
 	assert_string_equal(string(exit, "command"), "tail");
 	assert_near(number(exit, "memory_usage_peak_bytes"), LIMIT, MIB);
 	assert_near(number(exit, "memory_working_set_peak_bytes"), LIMIT, 2 * MIB);
 	agent_stop(agent);
-	only_event(agent, "oom_kill", NULL);
+	assert_int_equal(json_array_size(events_of(agent, "oom_kill", NULL)), kills);
 }
 
 /* The kernel flushes its statistics for only ten reports in five seconds, so go past that. */

@@ -240,8 +240,7 @@ static void input_with_no_sample_is_refused(void **state)
 	assert_int_equal(child_wait(replay("junk\n", NULL)->child), 2);
 }
 
-/* Ten seconds of a row that was there already: its first events come once, the rest at that rate.
- */
+/* Ten seconds of an old row: its first events come once, the rest at that rate. */
 static void the_summary_projects_a_day(void **state)
 {
 	const char *old = ",\"preexisting\":true";

@@ -27,8 +27,7 @@
 /* The path of @name in a directory that goes with the test. Valid until the fourth call after. */
 const char *unit_path(const char *name);
 
-/* Writes a file there, making its directories, and returns its path. NULL makes just a directory.
- */
+/* Writes a file there, making its directories, and returns its path. NULL makes a directory. */
 const char *unit_file(const char *name, const char *content);
 
 int unit_teardown(void **state);

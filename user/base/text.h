@@ -5,8 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* A copy, for the caller to free, with U+FFFD for each byte that is not UTF-8. NULL if no memory.
- */
+/* A copy for the caller to free, with U+FFFD for each byte that is not UTF-8, or NULL. */
 char *text_to_utf8(const char *text);
 
 bool text_is_utf8(const char *text);

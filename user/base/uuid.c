@@ -12,8 +12,7 @@ struct uuid uuid_new(void)
 	struct uuid uuid;
 	char *out = uuid.text;
 
-	/* Receivers drop events by id, so going on with repeated ones would lose data in silence.
-	 */
+	/* Receivers drop events by id, so going on with repeated ones would lose data unseen. */
 	while (getrandom(bytes, sizeof(bytes), 0) != sizeof(bytes)) {
 		if (errno != EINTR)
 			abort();

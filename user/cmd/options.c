@@ -238,8 +238,7 @@ int options_load(struct settings *settings, enum command command, char *const *a
 	int result = load_layers(settings, command, NULL, arguments, error);
 	struct settings first = *settings;
 
-	/* The lowest layer is named by the higher ones, so a file means going through them again.
-	 */
+	/* The higher layers name the lowest, so a file means going through them again. */
 	if (result || !first.config_path)
 		return result;
 	result = load_layers(settings, command, first.config_path, arguments, error);

@@ -245,8 +245,7 @@ static enum status start(struct agent *agent)
 	return STATUS_OK;
 }
 
-/* A spike must not be lost for having come last, nor a blip in a sliver of a period reach a bucket.
- */
+/* A spike must not be lost for coming last, nor a blip in a sliver of a period reach a bucket. */
 static void take_last_sample(struct agent *agent)
 {
 	uint64_t elapsed_us = clock_monotonic_us() - agent->polled_us;

@@ -132,8 +132,7 @@ const struct wire_format wire_segment = {
 	.wait_header = "X-RateLimit-Reset",
 };
 
-/* Mixpanel refuses ids that look like a missing value, and "none" is a fine name for a namespace.
- */
+/* Mixpanel refuses ids that look like a missing value, yet "none" is a fine namespace. */
 static json_t *mixpanel_user(const json_t *event, const struct receiver_config *receiver)
 {
 	static const char *const banned[] = {
@@ -227,8 +226,7 @@ const struct wire_format wire_mixpanel = {
 	.separator = ",",
 	.tail = "]",
 	.item = mixpanel_item,
-	/* It names 429, 502 and 503. It also drops repeats, so the other faults are safe to retry.
-	 */
+	/* It names 429, 502 and 503. It also drops repeats, so other faults are safe to retry. */
 	.retries = wire_is_transient,
 	.backoff = { 2 * US_PER_S, US_PER_S, 5 * US_PER_S },
 	.rejected = mixpanel_rejected,

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -164,16 +165,28 @@ static void read_breakdown(const struct cgroup_layout *layout, const struct row 
 		metrics_set(metrics, METRIC_KERNEL, subtract_or_zero(usage, stat.anon + stat.file));
 }
 
+bool cgfiles_has_its_path(const struct cgroup_layout *layout, const struct row *row)
+{
+	CLEANUP(close_fd) int fd = hierarchy_open(&layout->rows, row->path, ".");
+	struct stat status;
+
+	return fd >= 0 && !fstat(fd, &status) && status.st_ino == row->id;
+}
+
 void cgfiles_complete(const struct cgroup_layout *layout, const struct row *row, enum detail detail,
 		      bool bandwidth, struct metrics *metrics)
 {
+	struct metrics more = *metrics;
+
 	if (bandwidth)
-		read_cpu_limit(&layout->cpu, row, metrics);
+		read_cpu_limit(&layout->cpu, row, &more);
 	if (bandwidth || detail == DETAIL_ALL)
-		read_throttling(&layout->cpu, row, detail, metrics);
-	read_pressure(layout, row, detail, metrics);
+		read_throttling(&layout->cpu, row, detail, &more);
+	read_pressure(layout, row, detail, &more);
 	if (detail == DETAIL_ALL)
-		read_breakdown(layout, row, metrics);
+		read_breakdown(layout, row, &more);
+	if (cgfiles_has_its_path(layout, row))
+		*metrics = more;
 }
 
 bool cgfiles_is_populated(const struct cgroup_layout *layout, const char *path)

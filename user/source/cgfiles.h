@@ -34,6 +34,9 @@ bool cgfiles_is_memory_limit(uint64_t bytes);
 /* Fills in the counters of @reading from v2's cpu.stat. */
 bool cgfiles_parse_cpu_stat(const char *text, struct cpu_reading *reading);
 
+/* False once the cgroup is gone, even if a new one has its path, as after a service's restart. */
+bool cgfiles_has_its_path(const struct cgroup_layout *layout, const struct row *row);
+
 /* A source's complete(). Without @bandwidth, it knows the CPU limit and throttled time already. */
 void cgfiles_complete(const struct cgroup_layout *layout, const struct row *row, enum detail detail,
 		      bool bandwidth, struct metrics *metrics);

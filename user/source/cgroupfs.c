@@ -87,7 +87,8 @@ static bool read_file(struct poller *poller, struct node *node, enum kept_file f
 		return true;
 	drop_file(poller, node, file);
 	fd = open_file(poller, node, file);
-	if (fd < 0 || file_reread(fd, text, size))
+	if (fd < 0 || file_reread(fd, text, size) ||
+	    !cgfiles_has_its_path(poller->config.layout, &node->row))
 		return false;
 	if (poller->spare_descriptors) {
 		poller->spare_descriptors--;

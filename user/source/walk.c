@@ -33,8 +33,7 @@ static void walk_below(const struct walk *walk, int parent_fd, const char *name,
 			continue;
 		child = walk->visit(walk->context, token,
 				    &(struct walk_entry){ fd, entry->d_name, status.st_ino });
-		/* Most cgroups are leaves, whose link count spares listing their dozens of files.
-		 */
+		/* Most cgroups are leaves, whose link count spares listing their many files. */
 		if (child && status.st_nlink != 2 && depth < WALK_DEPTH_MAX)
 			walk_below(walk, fd, entry->d_name, child, depth + 1);
 	}

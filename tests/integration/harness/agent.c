@@ -200,8 +200,7 @@ void agent_stop_lossy(struct agent *agent)
 		assert_between(number(event, "seq"), seq + 1, INT64_MAX);
 		seq = number(event, "seq");
 		json_object_set_new(ids, string(event, "id"), json_null());
-		/* An OOM kill's figures are of a moment within the period, and split on their own.
-		 */
+		/* An OOM kill's figures are of a moment in the period, and split on their own. */
 		if (has(event, "cpu_user_us") && !matches(event, "oom_kill", NULL))
 			check_counters(latest, event);
 	}

@@ -224,8 +224,9 @@ const char *cgroup_make_child(const char *parent, const char *name)
 	const char *path = text("%s/%s", parent, name);
 
 	for (size_t i = 0; i < hierarchy_count; i++) {
-		if (hierarchies[i].usable)
-			require(mkdir(text("%s%s", hierarchies[i].mount, path), 0755) == 0);
+		/* cpu and cpuacct are often one hierarchy. */
+		if (hierarchies[i].usable && mkdir(text("%s%s", hierarchies[i].mount, path), 0755))
+			require(i > 0 && errno == EEXIST);
 	}
 	return path;
 }

@@ -21,8 +21,7 @@ int child_wait(struct child *child);
 
 bool child_has_ended(struct child *child);
 
-/* Starts a program from PATH that reads the file @input. Its output goes to disk_path("NAME.log").
- */
+/* Starts a program from PATH that reads the file @input. It writes to disk_path("NAME.log"). */
 struct child *start_tool(const char *input, const char *const *arguments);
 
 /* For a new process. */

@@ -56,8 +56,7 @@ void harness_keep_evidence(const char *path);
 
 #define assert_between(value, low, high) \
 	harness_between(value, low, high, #value, __FILE__, __LINE__)
-/* @value comes first, since it may wait for a sample that the kernel's figure must be read after.
- */
+/* @value comes first, since it may wait for a sample that the kernel's figure must follow. */
 #define assert_near(value, expected, tolerance)                                        \
 	do {                                                                           \
 		int64_t value_ = (value);                                              \

@@ -41,8 +41,7 @@ static int read_token(struct request *request, struct error *error)
 	struct lines lines;
 	int result = lines_open(&lines, path, TOKEN_MAX, error);
 
-	/* Someone may have given the secret itself in place of the path, so that is not repeated.
-	 */
+	/* The path is not repeated: someone may have given the secret itself in its place. */
 	if (result)
 		error_errno(error, result, "cannot open it");
 	else

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Sends one receiver's queue, a batch at a time and in order, and decides what each answer means.
- */
+/* Sends one receiver's queue, a batch at a time and in order, and judges each answer. */
 #pragma once
 
 #include "sink/http/request.h"

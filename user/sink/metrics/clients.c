@@ -63,8 +63,7 @@ static void pause_accepting(struct clients *clients)
 	evtimer_add(clients->resume, &pause);
 }
 
-/* Out of descriptors, the socket stays readable, and libevent would spin on it and log each time.
- */
+/* Out of descriptors, the socket stays readable, and libevent would spin on it and log. */
 static void on_accept_error(struct evconnlistener *listener, void *http)
 {
 	struct timeval pause = clock_timeval(ERROR_PAUSE_US);
