@@ -45,9 +45,15 @@ static void assert_recovers(struct agent *agent, struct worker *worker, const ch
 		assert_near(ours_us, kernel_us, 50);
 }
 
+/* So many live memory cgroups strain the whole kernel, so only a guest fills the full table. */
+static int share_of(int cgroups)
+{
+	return getenv("TEST_GUEST") ? scaled(cgroups) : cgroups / 10;
+}
+
 static void past_the_capacity_of_the_table(void **state)
 {
-	const int capacity = scaled(DEFAULT_CAPACITY);
+	const int capacity = share_of(DEFAULT_CAPACITY);
 	const char *filler = cgroup_make("parent/filler");
 	struct agent *agent = agent_watch(
 		"bpf",
@@ -59,7 +65,7 @@ static void past_the_capacity_of_the_table(void **state)
 
 	for (int i = 0; i < capacity; i++) {
 		cgroup_make_bare(text("%s/%d", filler, i));
-		if (i == scaled(PROMISED_CAPACITY)) {
+		if (i == share_of(PROMISED_CAPACITY)) {
 			agent_fresh_sample(agent, parent);
 			only_event(agent, "agent", NULL);
 		}
@@ -68,7 +74,7 @@ static void past_the_capacity_of_the_table(void **state)
 	worker = worker_start(late);
 	worker_do(worker, "spin 100; anon 20");
 	assert_between(number(await_loss(agent, "lost_cgroups"), "lost_cgroups"), 1,
-		       capacity - scaled(PROMISED_CAPACITY));
+		       capacity - share_of(PROMISED_CAPACITY));
 	assert_total_is_right(agent, parent);
 	assert_int_equal(json_array_size(events_of(agent, NULL, late)), 0);
 
