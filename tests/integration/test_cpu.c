@@ -183,46 +183,20 @@ static void user_and_system_time_are_told_apart(void **source)
 	agent_stop(agent);
 }
 
-/* Whether the kernel's own count ever ran more than a tick ahead of the clock. */
-static bool a_tick_came_late(const json_t *samples)
-{
-	int64_t previous_us = 0;
-	int64_t ahead_us = 0;
-	json_t *sample;
-
-	for_each_event(sample, samples) {
-		ahead_us += number(sample, "cpu_usage_us") - previous_us -
-			    number(sample, "interval_us");
-		ahead_us = MAX(ahead_us, 0);
-		previous_us = number(sample, "cpu_usage_us");
-		if (ahead_us > tick_us())
-			return true;
-	}
-	return false;
-}
-
-/* The rule allows for one tick. An emulator can deliver one later, and then gets another try. */
 static void assert_stays_in_bucket_one(const char *source, const char *period, int samples)
 {
-	for (int tries = getenv("TEST_GUEST") ? 5 : 1;; tries--) {
-		struct agent *agent = agent_watch(source, ARGS("--period", period, "--samples"));
-		const char *cgroup = cgroup_make(text("busy-%s-%d", period, tries));
-		struct worker *worker = worker_start(cgroup);
+	struct agent *agent = agent_watch(source, ARGS("--period", period, "--samples"));
+	const char *cgroup = cgroup_make(text("busy-%s", period));
+	struct worker *worker = worker_start(cgroup);
 
-		worker_do(worker, "pin 1");
-		worker_tell(worker, "spin 0");
-		for (int i = 0; i < samples; i++)
-			agent_await(agent, "sample", cgroup);
-		agent_stop(agent);
-		worker_end(worker);
-		if (tries > 1 && a_tick_came_late(events_of(agent, "sample", cgroup)) &&
-		    json_array_size(events_of(agent, "cpu_bucket", cgroup)) > 1)
-			continue;
-		assert_string_equal(dump(only_event(agent, "cpu_bucket", cgroup), "buckets"),
-				    "[1]");
-		assert_between(kernel_cpu_us(cgroup), 500 * MS, INT64_MAX);
-		return;
-	}
+	worker_do(worker, "pin 1");
+	worker_tell(worker, "spin 0");
+	for (int i = 0; i < samples; i++)
+		agent_await(agent, "sample", cgroup);
+	agent_stop(agent);
+	worker_end(worker);
+	assert_string_equal(dump(only_event(agent, "cpu_bucket", cgroup), "buckets"), "[1]");
+	assert_between(kernel_cpu_us(cgroup), 500 * MS, INT64_MAX);
 }
 
 static void one_busy_thread_stays_in_bucket_one(void **source)
