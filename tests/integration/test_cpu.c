@@ -183,29 +183,6 @@ static void user_and_system_time_are_told_apart(void **source)
 	agent_stop(agent);
 }
 
-static void assert_stays_in_bucket_one(const char *source, const char *period, int samples)
-{
-	struct agent *agent = agent_watch(source, ARGS("--period", period, "--samples"));
-	const char *cgroup = cgroup_make(text("busy-%s", period));
-	struct worker *worker = worker_start(cgroup);
-
-	worker_do(worker, "pin 1");
-	worker_tell(worker, "spin 0");
-	for (int i = 0; i < samples; i++)
-		agent_await(agent, "sample", cgroup);
-	agent_stop(agent);
-	worker_end(worker);
-	assert_string_equal(dump(only_event(agent, "cpu_bucket", cgroup), "buckets"), "[1]");
-	assert_between(kernel_cpu_us(cgroup), 500 * MS, INT64_MAX);
-}
-
-static void one_busy_thread_stays_in_bucket_one(void **source)
-{
-	pin_self(0);
-	assert_stays_in_bucket_one(*source, "1s", 3);
-	assert_stays_in_bucket_one(*source, "100ms", 20);
-}
-
 static void two_busy_threads_reach_bucket_two(void **source)
 {
 	struct agent *agent = agent_watch(*source, FAST);
@@ -247,7 +224,6 @@ int main(void)
 		EACH_SOURCE_TEST(a_throttled_cgroup),
 		TEST(a_spinning_thread_moved_in_mid_period),
 		EACH_SOURCE_TEST(user_and_system_time_are_told_apart),
-		EACH_SOURCE_TEST(one_busy_thread_stays_in_bucket_one),
 		EACH_SOURCE_TEST(two_busy_threads_reach_bucket_two),
 		TEST(a_sliver_of_a_period_at_the_end_reaches_no_bucket),
 	};

@@ -88,6 +88,25 @@ static void in_private_namespaces(void **state)
 	assert_string_equal(string(exit, "runtime"), "java");
 }
 
+static void enter_cgroup_namespace(void)
+{
+	if (!spit(cgroup_file(own_cgroup, "cgroup.procs"), "0") || unshare(CLONE_NEWCGROUP))
+		_exit(98);
+}
+
+static void a_process_outside_the_cgroup_namespace_has_the_hosts_path(void **state)
+{
+	const char *cgroup = cgroup_make("neighbour/web.service");
+	const char *pid = text("%d", worker_start(cgroup)->child->pid);
+	struct agent *agent;
+
+	own_cgroup = cgroup_make("pod/agent");
+	agent = cgtide_launch(
+		&(struct launch){ .prepare = enter_cgroup_namespace },
+		ARGS("watch", "--source", "cgroupfs", "--period", "50ms", "--pid", pid));
+	assert_string_equal(string(agent_await(agent, "usage", NULL), "cgroup"), cgroup);
+}
+
 static void unmount(void *path)
 {
 	umount2(path, MNT_DETACH);
@@ -141,11 +160,13 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(the_host_runs_out_after_a_limit_was_hit),
-		TEST(time_on_a_cpu_that_went_offline),
 		TEST(in_private_namespaces),
+		TEST(a_process_outside_the_cgroup_namespace_has_the_hosts_path),
 		TEST(state_on_a_full_or_read_only_disk),
 		TEST(without_btf),
 		TEST(under_full_lockdown),
+		/* Last, as the kernel patches its own code for it, which QEMU 7.2 can trip over. */
+		TEST(time_on_a_cpu_that_went_offline),
 	};
 
 	if (!getenv("TEST_GUEST")) {

@@ -63,9 +63,11 @@ static void the_memory_controller_may_come_and_go(void **source)
 	}
 	worker_end(worker);
 	cgroup_remove(child);
-	assert_near(
-		number(agent_await(agent, "cgroup_exit", child), "memory_working_set_peak_bytes"),
-		20 * MIB, 2 * MIB);
+	sample = agent_await(agent, "cgroup_exit", child);
+	if (strcmp(*source, "bpf") == 0)
+		assert_near(number(sample, "memory_working_set_peak_bytes"), 20 * MIB, 2 * MIB);
+	else
+		assert_false(has(sample, "memory_working_set_peak_bytes"));
 	agent_stop(agent);
 }
 

@@ -40,6 +40,21 @@ static bool has_credentials(const char *url)
 
 const struct value_type value_url = { parse_url, value_clear_text, .is_secret = has_credentials };
 
+static int parse_api_server(const char *text, void *field, struct error *error)
+{
+	value_clear_text(field);
+	if (strcmp(text, "off") == 0)
+		return 0;
+	if (strcmp(text, APISERVER_IN_CLUSTER) == 0)
+		return value_text.parse(text, field, error);
+	if (!strstr(text, "://"))
+		return error_set(error, -EINVAL, "give a URL, " APISERVER_IN_CLUSTER " or off");
+	return parse_url(text, field, error);
+}
+
+const struct value_type value_api_server = { parse_api_server, value_clear_text,
+					     .is_secret = has_credentials };
+
 static int parse_proxy(const char *text, void *field, struct error *error)
 {
 	/* To curl, an empty proxy means none, whatever the environment says. */

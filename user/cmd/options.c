@@ -17,8 +17,8 @@
 struct layer {
 	struct settings *settings;
 	enum command command;
-	size_t receiver;	       /* of the section being read */
-	uint64_t given[RECEIVERS_MAX]; /* a bit for each setting */
+	size_t receiver; /* of the section being read */
+	bool given[RECEIVERS_MAX][SETTINGS_MAX];
 };
 
 static const struct setting *find_setting(const char *name, size_t length)
@@ -30,9 +30,9 @@ static const struct setting *find_setting(const char *name, size_t length)
 	return NULL;
 }
 
-static uint64_t setting_bit(const struct setting *setting)
+static bool *was_given(struct layer *layer, const struct setting *setting)
 {
-	return BIT(setting - setting_table);
+	return &layer->given[layer->receiver][setting - setting_table];
 }
 
 static int parse_value(const struct layer *layer, const struct setting *setting, const char *value,
@@ -52,9 +52,9 @@ static int apply(struct layer *layer, const struct setting *setting, const char 
 	char *rest;
 	int result = 0;
 
-	if (setting->type->repeatable && !(layer->given[layer->receiver] & setting_bit(setting)))
+	if (setting->type->repeatable && !*was_given(layer, setting))
 		setting->type->clear(setting_field(setting, layer->settings, layer->receiver));
-	layer->given[layer->receiver] |= setting_bit(setting);
+	*was_given(layer, setting) = true;
 	if (!setting->type->repeatable || !(split || setting->type->never_commas))
 		return parse_value(layer, setting, value, error);
 
@@ -207,7 +207,7 @@ static int apply_config_key(void *context, const char *section, const char *key,
 				 key, section);
 	if (!setting || setting->offset == offsetof(struct settings, config_path))
 		return error_set(error, -EINVAL, "unknown key \"%s\"", key);
-	if (!setting->type->repeatable && layer->given[layer->receiver] & setting_bit(setting))
+	if (!setting->type->repeatable && *was_given(layer, setting))
 		return error_set(error, -EINVAL, "\"%s\" is given twice", key);
 	if (apply(layer, setting, value, false, error))
 		return error_wrap(error, -EINVAL, "%s", key);

@@ -27,12 +27,6 @@ struct replay {
 	unsigned long skipped;
 };
 
-static void add_labels(struct labels *labels, const struct labels *more)
-{
-	for (size_t i = 0; i < more->keys.count; i++)
-		labels_set(labels, more->keys.items[i], more->values.items[i]);
-}
-
 /* Live, a sample's events come right after it, so following its number reproduces theirs. */
 static void follow_seq(struct replay *replay, const struct log_record *record)
 {
@@ -56,8 +50,8 @@ static void on_record(void *context, const struct log_record *record)
 	replay->samples++;
 	follow_seq(replay, record);
 	labels_clear(&replay->labels);
-	add_labels(&replay->labels, record->origin.labels);
-	add_labels(&replay->labels, &replay->settings->labels);
+	labels_add(&replay->labels, record->origin.labels);
+	labels_add(&replay->labels, &replay->settings->labels);
 	replay->origin = record->origin;
 	replay->origin.labels = &replay->labels;
 }

@@ -114,17 +114,31 @@ const struct setting setting_table[] = {
 	  &value_capacity, FIELD(max_cgroups), ON_A_HOST },
 	{ "cgroup-root", "DIR", CGROUP_ROOT_DEFAULT, "where cgroups are mounted",
 	  &value_text, FIELD(cgroup_root), ON_A_HOST },
+	{ "host-root", "DIR", NULL, "where the host's / is mounted, for the next four",
+	  &value_text, FIELD(engine.names.host_root), WATCH },
 	{ "pod-logs", "DIR", "/var/log/pods", "kubelet's log directory, for pods' names",
-	  &value_text, FIELD(engine.pod_logs), WATCH },
+	  &value_text, FIELD(engine.names.pod_logs), WATCH },
 	{ "container-logs", "DIR", "/var/log/containers", "kubelet's links, for containers' names",
-	  &value_text, FIELD(engine.container_logs), WATCH },
+	  &value_text, FIELD(engine.names.container_logs), WATCH },
+	{ "docker-root", "DIR", "/var/lib/docker", "Docker's data, for its containers' names",
+	  &value_text, FIELD(engine.names.docker_root), WATCH },
+	{ "podman-root", "DIR", "/var/lib/containers/storage", "the same for Podman",
+	  &value_text, FIELD(engine.names.podman_root), WATCH },
+	{ "kube-api", "URL", "off", "follow this node's pods on this API server, or in-cluster",
+	  &value_api_server, FIELD(cluster.server.url), WATCH },
+	{ "kube-token-file", "FILE", NULL, "its bearer token, in place of the pod's own",
+	  &value_text, FIELD(cluster.server.token_file), WATCH },
+	{ "kube-ca-file", "FILE", NULL, "its CA, in place of the pod's own",
+	  &value_text, FIELD(cluster.server.ca_file), WATCH },
+	{ "pod-label", "GLOB", NULL, "add these labels of a pod to its events",
+	  &value_globs, FIELD(cluster.labels), WATCH },
 	{ "config", "FILE", NULL, "read options from this file",
 	  &value_text, FIELD(config_path), PIPELINE | COMMAND_DOCTOR },
 	{},
 };
 /* clang-format on */
 
-_Static_assert(ARRAY_SIZE(setting_table) <= SETTINGS_MAX, "one bit is kept for each setting");
+_Static_assert(ARRAY_SIZE(setting_table) <= SETTINGS_MAX, "a mark is kept for each setting");
 
 bool setting_is_per_receiver(const struct setting *setting)
 {

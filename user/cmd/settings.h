@@ -34,6 +34,7 @@ struct settings {
 	struct process_targets targets;
 	struct engine_config engine;
 	char *node;
+	struct cluster_config cluster;
 	struct labels labels;
 	struct output_config output;
 	struct receiver_config receivers[RECEIVERS_MAX]; /* that of --http, then the file's */
@@ -67,7 +68,7 @@ struct setting {
 	unsigned int commands;
 };
 
-#define SETTINGS_MAX 64
+#define SETTINGS_MAX 128
 
 /* Ends with an entry that has no name. */
 extern const struct setting setting_table[];

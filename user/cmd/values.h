@@ -26,6 +26,7 @@ extern const struct value_type value_memory_buckets;
 extern const struct value_type value_format;
 extern const struct value_type value_source;
 extern const struct value_type value_url;
+extern const struct value_type value_api_server;
 extern const struct value_type value_proxy;
 extern const struct value_type value_headers;
 extern const struct value_type value_wire;

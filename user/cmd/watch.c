@@ -16,6 +16,7 @@
 #include "source/bpf/tracer.h"
 #include "source/cgroupfs.h"
 #include "source/layout.h"
+#include "source/procfs.h"
 
 static const int stop_signals[] = { SIGTERM, SIGINT, SIGHUP };
 
@@ -26,6 +27,7 @@ struct agent {
 	struct event *signals[ARRAY_SIZE(stop_signals)];
 	struct event *timer;
 	struct outlets outlets;
+	struct cluster *cluster;
 	struct engine *engine;
 	struct source *source;
 
@@ -60,6 +62,8 @@ static int check_settings(const struct settings *settings, struct error *error)
 		return error_set(error, -EINVAL, "--kind process needs --pid or --comm");
 	if (kinds && !(kinds & BIT(KIND_PROCESS)) && watches_processes(settings))
 		return error_set(error, -EINVAL, "--kind leaves out the rows of --pid and --comm");
+	if (settings->cluster.labels.count && !settings->cluster.server.url)
+		return error_set(error, -EINVAL, "--pod-label needs --kube-api");
 	return process_targets_check(&settings->targets, error);
 }
 
@@ -218,6 +222,23 @@ static void raise_descriptor_limit(void)
 	}
 }
 
+static enum status follow_cluster(struct agent *agent)
+{
+	int result;
+
+	if (!agent->settings->cluster.server.url)
+		return STATUS_OK;
+	result = cluster_open(&agent->settings->cluster, agent->origin.node, &agent->cluster,
+			      &agent->error);
+	if (result) {
+		error_wrap(&agent->error, result, "--kube-api");
+		return result == -EINVAL ? STATUS_USAGE : STATUS_FAILURE;
+	}
+	engine_set_cluster(agent->engine, agent->cluster);
+	agent->outlets.self.cluster = agent->cluster;
+	return STATUS_OK;
+}
+
 static enum status start(struct agent *agent)
 {
 	const struct settings *settings = agent->settings;
@@ -229,13 +250,17 @@ static enum status start(struct agent *agent)
 			&agent->error) ||
 	    open_loop(agent))
 		return STATUS_FAILURE;
+	if (watches_processes(settings))
+		procfs_find_namespace(&agent->layout);
 	agent->engine = engine_new(&settings->engine, &agent->origin);
 	if (!agent->engine) {
 		error_no_memory(&agent->error);
 		return STATUS_FAILURE;
 	}
-	status = outlets_open(&agent->outlets, settings, &agent->origin, agent->loop, agent->engine,
-			      &agent->error);
+	status = follow_cluster(agent);
+	if (status == STATUS_OK)
+		status = outlets_open(&agent->outlets, settings, &agent->origin, agent->loop,
+				      agent->engine, &agent->error);
 	if (status != STATUS_OK)
 		return status;
 	if (open_source(agent))
@@ -286,6 +311,7 @@ static enum status stop(struct agent *agent)
 	if (agent->source)
 		agent->source->ops->close(agent->source);
 	engine_free(agent->engine);
+	cluster_close(agent->cluster);
 
 	for (size_t i = 0; i < ARRAY_SIZE(agent->signals); i++) {
 		if (agent->signals[i])

@@ -23,6 +23,7 @@ void commands_note(struct commands *commands, struct row *row, const struct sigh
 {
 	struct program program = { .rss_bytes = seen->rss_bytes };
 
+	row->programs.pause_seen |= strcmp(seen->comm, "pause") == 0;
 	if (row->kind == KIND_HOST || (row->kind != KIND_PROCESS && is_ignored(commands, seen)))
 		return;
 	text_copy(program.comm, sizeof(program.comm), seen->comm);

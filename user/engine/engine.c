@@ -8,8 +8,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "engine/commands.h"
-#include "identity/path.h"
-#include "identity/pods.h"
 
 struct engine {
 	struct observer observer;
@@ -19,7 +17,7 @@ struct engine {
 	struct source *source;
 	uint64_t seq;
 	bool cut_short;
-	struct pod_names pods;
+	struct names names;
 	struct commands commands;
 };
 
@@ -49,15 +47,24 @@ static void on_review(struct observer *observer, struct row *row)
 	struct engine *engine = engine_of(observer);
 	enum selection by_default = SELECT_ALWAYS;
 
-	if (!engine->config->recorded) {
-		by_default = path_identify(row);
-		row->unnamed = !pod_names_resolve(&engine->pods, row, clock_monotonic_us());
-	}
+	if (!engine->config->recorded)
+		by_default = names_identify(&engine->names, row, engine->source);
 	filter_apply(&engine->config->filter, row, by_default);
 	for (struct sink **sink = engine->sinks; *sink; sink++) {
 		if ((*sink)->arrive)
 			(*sink)->arrive(*sink, row);
 	}
+}
+
+/* Labels and requests can change in a pod that runs. */
+static void add_requests(struct engine *engine, struct row *row, struct metrics *metrics)
+{
+	if (names_are_stale(&engine->names, row))
+		on_review(&engine->observer, row);
+	if (row->requests[RESOURCE_CPU])
+		metrics_set(metrics, METRIC_CPU_REQUEST, row->requests[RESOURCE_CPU]);
+	if (row->requests[RESOURCE_MEMORY])
+		metrics_set(metrics, METRIC_MEMORY_REQUEST, row->requests[RESOURCE_MEMORY]);
 }
 
 static void on_forget(struct observer *observer, struct row *row)
@@ -144,7 +151,8 @@ static void on_sample(struct observer *observer, struct row *row, struct sample 
 	struct outcome outcome;
 
 	sample->partial |= engine->cut_short;
-	if (row_is_reported(row)) {
+	add_requests(engine, row, &sample->metrics);
+	if (row_is_reported(row) && !names_precede(&engine->names, row, sample)) {
 		bool fired = apply_rules(engine, row, sample, &outcome);
 
 		if (fired || engine->config->samples) {
@@ -173,6 +181,7 @@ static void on_oom_kill(struct observer *observer, struct row *row, struct oom_k
 
 	if (!row_is_covered(row))
 		return;
+	add_requests(engine, row, &kill->sample.metrics);
 	complete(engine, row, &kill->sample.metrics);
 	name_commands(engine, row, true);
 	emit(engine, &(struct cgevent){ .type = EVENT_OOM_KILL,
@@ -196,13 +205,16 @@ static void on_process_exit(struct observer *observer, struct row *row,
 
 static void on_cgroup_exit(struct observer *observer, struct row *row, const struct sample *life)
 {
+	struct sample whole = *life;
+
 	if (!row_is_reported(row))
 		return;
+	add_requests(engine_of(observer), row, &whole.metrics);
 	commands_name_past(row);
 	emit(engine_of(observer), &(struct cgevent){ .type = EVENT_CGROUP_EXIT,
 						     .time_us = life->time_us,
 						     .row = row,
-						     .sample = life });
+						     .sample = &whole });
 }
 
 struct engine *engine_new(const struct engine_config *config, const struct origin *origin)
@@ -222,8 +234,7 @@ struct engine *engine_new(const struct engine_config *config, const struct origi
 	};
 	engine->config = config;
 	engine->origin = origin;
-	engine->pods.pods.directory = config->pod_logs;
-	engine->pods.containers.directory = config->container_logs;
+	names_init(&engine->names, &config->names);
 	engine->commands.ignored = &config->ignored_commands;
 	return engine;
 }
@@ -232,7 +243,7 @@ void engine_free(struct engine *engine)
 {
 	if (!engine)
 		return;
-	pod_names_release(&engine->pods);
+	names_release(&engine->names);
 	free(engine);
 }
 
@@ -254,6 +265,11 @@ struct observer *engine_observer(struct engine *engine)
 void engine_set_source(struct engine *engine, struct source *source)
 {
 	engine->source = source;
+}
+
+void engine_set_cluster(struct engine *engine, struct cluster *cluster)
+{
+	engine->names.cluster = cluster;
 }
 
 void engine_cut_short(struct engine *engine)

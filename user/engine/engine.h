@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/filter.h"
+#include "engine/names.h"
 #include "model/event.h"
 #include "source/source.h"
 
@@ -12,8 +13,7 @@ struct engine_config {
 	struct buckets buckets[RESOURCE_COUNT];
 	bool samples;
 	struct strlist ignored_commands;
-	char *pod_logs;
-	char *container_logs;
+	struct names_config names;
 	bool recorded; /* rows come with their identity, and have passed the default filter */
 };
 
@@ -33,6 +33,9 @@ struct observer *engine_observer(struct engine *engine);
 
 /* Names the source to ask for costly figures, which happens only when an event is due. */
 void engine_set_source(struct engine *engine, struct source *source);
+
+/* Has rows named from the API server too. @cluster must outlive the engine. */
+void engine_set_cluster(struct engine *engine, struct cluster *cluster);
 
 /* Makes every sample from now on a partial one. */
 void engine_cut_short(struct engine *engine);

@@ -70,12 +70,19 @@ static json_t *finish(struct builder *builder)
 	return NULL;
 }
 
-static json_t *labels_object(const struct labels *labels)
+static void put_labels(struct builder *to, const struct labels *labels)
+{
+	for (size_t i = 0; labels && i < labels->keys.count; i++)
+		put_text(to, labels->keys.items[i], labels->values.items[i]);
+}
+
+/* The agent's own come last, so that no pod can replace one. */
+static json_t *labels_object(const struct cgevent *event)
 {
 	struct builder to = { json_object(), false };
 
-	for (size_t i = 0; labels && i < labels->keys.count; i++)
-		put_text(&to, labels->keys.items[i], labels->values.items[i]);
+	put_labels(&to, event->row ? &event->row->labels : NULL);
+	put_labels(&to, event->origin->labels);
 	return finish(&to);
 }
 
@@ -89,7 +96,7 @@ static void put_header(struct builder *to, const struct cgevent *event)
 	put_text(to, "node", event->origin->node);
 	put_text(to, "boot_id", event->origin->boot_id);
 	put_text(to, "run_id", event->origin->run_id);
-	put(to, "labels", labels_object(event->origin->labels));
+	put(to, "labels", labels_object(event));
 }
 
 static void put_list(struct builder *to, const char *key, const char *commas)

@@ -20,8 +20,8 @@ static void print_name(FILE *out, const char *label, const char *name)
 
 static void print_row(FILE *out, const struct row *row)
 {
-	static const enum name shown[] = { NAME_NAMESPACE, NAME_POD, NAME_CONTAINER, NAME_COMMAND,
-					   NAME_RUNTIME };
+	static const enum name shown[] = { NAME_NAMESPACE, NAME_WORKLOAD, NAME_POD,
+					   NAME_CONTAINER, NAME_COMMAND,  NAME_RUNTIME };
 
 	print_name(out, "", row->path);
 	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)

@@ -12,7 +12,6 @@
 #include "base/text.h"
 
 #define HEX "0123456789abcdef"
-#define CONTAINER_ID_LENGTH 64
 #define POD_UID_MIN 16
 
 enum role {

@@ -4,6 +4,8 @@
 
 #include "model/row.h"
 
+#define CONTAINER_ID_LENGTH 64
+
 /*
  * Sets the row's kind (unless it is the host or a process), and its pod_uid, qos, container_id and
  * unit, which inner cgroups inherit. Returns whether such a row is reported when no filter says

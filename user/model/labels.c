@@ -26,6 +26,12 @@ int labels_set(struct labels *labels, const char *key, const char *value)
 	return 0;
 }
 
+void labels_add(struct labels *labels, const struct labels *more)
+{
+	for (size_t i = 0; i < more->keys.count; i++)
+		labels_set(labels, more->keys.items[i], more->values.items[i]);
+}
+
 const char *labels_get(const struct labels *labels, const char *key)
 {
 	int index = find(labels, key);

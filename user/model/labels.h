@@ -4,6 +4,7 @@
 
 #include "base/strlist.h"
 
+/* From --label, and as many again from a pod. */
 #define LABELS_MAX 64
 
 struct labels {
@@ -13,6 +14,9 @@ struct labels {
 
 /* Adds a label, or replaces the value of @key. Zero or -ENOMEM. */
 int labels_set(struct labels *labels, const char *key, const char *value);
+
+/* Sets each label of @more, as far as memory allows. */
+void labels_add(struct labels *labels, const struct labels *more);
 
 /* NULL if there is no such label. */
 const char *labels_get(const struct labels *labels, const char *key);

@@ -58,6 +58,7 @@ struct programs {
 
 	uint64_t census_age_us;
 	bool counted;
+	bool pause_seen; /* which counts as no program */
 };
 
 /* Whether @comm matches one of @globs, or is one of them as the kernel would have cut it short. */

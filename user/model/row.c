@@ -11,12 +11,19 @@ const char *const kind_names[KIND_COUNT] = {
 };
 
 const char *const name_fields[NAME_COUNT] = {
-	[NAME_NAMESPACE] = "namespace", [NAME_POD] = "pod",
-	[NAME_POD_UID] = "pod_uid",	[NAME_QOS] = "qos",
-	[NAME_CONTAINER] = "container", [NAME_CONTAINER_ID] = "container_id",
-	[NAME_IMAGE] = "image",		[NAME_WORKLOAD] = "workload",
-	[NAME_UNIT] = "unit",		[NAME_COMM] = "comm",
-	[NAME_COMMAND] = "command",	[NAME_RUNTIME] = "runtime",
+	[NAME_NAMESPACE] = "namespace",
+	[NAME_POD] = "pod",
+	[NAME_POD_UID] = "pod_uid",
+	[NAME_QOS] = "qos",
+	[NAME_CONTAINER] = "container",
+	[NAME_CONTAINER_ID] = "container_id",
+	[NAME_IMAGE] = "image",
+	[NAME_WORKLOAD] = "workload",
+	[NAME_WORKLOAD_KIND] = "workload_kind",
+	[NAME_UNIT] = "unit",
+	[NAME_COMM] = "comm",
+	[NAME_COMMAND] = "command",
+	[NAME_RUNTIME] = "runtime",
 	[NAME_RUNTIMES] = "runtimes",
 };
 
@@ -36,6 +43,7 @@ int row_place(struct row *row, struct row *parent, const char *name)
 void row_release(struct row *row)
 {
 	free(row->path);
+	labels_clear(&row->labels);
 	for (size_t i = 0; i < NAME_COUNT; i++)
 		free(row->names[i]);
 }

@@ -4,6 +4,7 @@
 
 #include "model/bucket.h"
 #include "model/delta.h"
+#include "model/labels.h"
 #include "model/programs.h"
 
 enum kind {
@@ -28,6 +29,7 @@ enum name {
 	NAME_CONTAINER_ID,
 	NAME_IMAGE,
 	NAME_WORKLOAD,
+	NAME_WORKLOAD_KIND,
 	NAME_UNIT,
 	NAME_COMM, /* of a process row */
 	NAME_COMMAND,
@@ -58,6 +60,9 @@ struct row {
 	/* Set by the engine. */
 	enum kind kind;
 	char *names[NAME_COUNT];
+	struct labels labels;		   /* its pod's */
+	uint64_t requests[RESOURCE_COUNT]; /* microcores and bytes; zero for none */
+	uint32_t cluster_version;	   /* that those two are of */
 	bool unnamed; /* names may yet arrive, and with them another selection */
 	bool excluded;
 	enum selection selection;

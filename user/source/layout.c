@@ -89,7 +89,8 @@ static int offer(struct hierarchy *hierarchy, const struct mount *mount, bool v1
 		return 0;
 	hierarchy->v1 = v1;
 	/* A cgroup namespace shows what is above its own root as "/..", with no names. */
-	if (text_replace(&hierarchy->top, text_after(mount->top, "/..") ? "/" : mount->top))
+	hierarchy->above_namespace = text_after(mount->top, "/..");
+	if (text_replace(&hierarchy->top, hierarchy->above_namespace ? "/" : mount->top))
 		return -ENOMEM;
 	return text_replace(&hierarchy->path, mount->path);
 }
@@ -189,6 +190,7 @@ void layout_close(struct cgroup_layout *layout)
 	hierarchy_close(&layout->cpu);
 	hierarchy_close(&layout->cpuacct);
 	hierarchy_close(&layout->unified);
+	text_replace(&layout->namespace_root, NULL);
 }
 
 const char *layout_name(const struct cgroup_layout *layout)

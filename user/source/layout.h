@@ -13,6 +13,7 @@ struct hierarchy {
 	char *top;  /* the cgroup that is mounted */
 	char *path; /* of the mount */
 	bool v1;
+	bool above_namespace; /* @top is above the root of our cgroup namespace */
 };
 
 struct cgroup_layout {
@@ -21,7 +22,8 @@ struct cgroup_layout {
 	struct hierarchy cpu;
 	struct hierarchy cpuacct;
 	struct hierarchy unified;
-	bool top_is_host; /* false in a container that has only its own cgroups mounted */
+	char *namespace_root; /* the path of that root; see procfs_find_namespace() */
+	bool top_is_host;     /* false in a container that has only its own cgroups mounted */
 };
 
 /* Finds the mounts at or below @directory in the file @mountinfo. Close @layout in any case. */

@@ -138,7 +138,7 @@ int log_fields_labels(const json_t *object, struct labels *labels)
 	json_t *value;
 
 	json_object_foreach(recorded, key, value) {
-		if (labels->keys.count < LABELS_MAX && json_is_string(value) &&
+		if (labels->keys.count < 2 * LABELS_MAX && json_is_string(value) &&
 		    labels_set(labels, key, json_string_value(value)))
 			return -ENOMEM;
 	}

@@ -93,6 +93,22 @@ bool procfs_read_comm(pid_t pid, char comm[COMM_SIZE])
 	return true;
 }
 
+/* @seen is relative to the root of our cgroup namespace, and may lead out of it with "/..". */
+static void resolve(const char *root, const char *seen, char path[PATH_MAX])
+{
+	size_t length = root ? strlen(root) : 0;
+
+	while (root && (text_after(seen, "/../") || strcmp(seen, "/..") == 0)) {
+		seen += strlen("/..");
+		while (length && root[--length] != '/')
+			continue;
+	}
+	snprintf(path, PATH_MAX, "%.*s%s", (int)length, root ? root : "",
+		 strcmp(seen, "/") == 0 ? "" : seen);
+	if (!path[0])
+		text_copy(path, PATH_MAX, "/");
+}
+
 /* Lines are "NUMBER:CONTROLLERS:PATH", and only the path may hold a colon. */
 bool procfs_read_cgroup(pid_t pid, const struct cgroup_layout *layout, char path[PATH_MAX])
 {
@@ -112,11 +128,47 @@ bool procfs_read_cgroup(pid_t pid, const struct cgroup_layout *layout, char path
 				continue;
 			if (text_ends_with(line, " (deleted)"))
 				line[strlen(line) - strlen(" (deleted)")] = '\0';
-			text_copy(path, PATH_MAX, line);
+			resolve(layout->namespace_root, line, path);
 			return true;
 		}
 	}
 	return false;
+}
+
+struct search {
+	char path[PATH_MAX]; /* of the directory at hand; a token points to its end */
+	char *found;
+};
+
+static void *look_for_us(void *context, void *parent, const struct walk_entry *entry)
+{
+	char text[CENSUS_MAX * sizeof("4194304")] = "\n";
+	struct search *search = context;
+	char name[PATH_MAX];
+	char *end = parent;
+
+	if (search->found || end + 1 + strlen(entry->name) >= search->path + PATH_MAX)
+		return NULL;
+	end = stpcpy(stpcpy(end, "/"), entry->name);
+	snprintf(name, sizeof(name), "%s/cgroup.procs", entry->name);
+	file_read(entry->parent_fd, name, text + 1, sizeof(text) - 1);
+	snprintf(name, sizeof(name), "\n%d\n", getpid());
+	if (strstr(text, name))
+		search->found = strdup(search->path);
+	return end;
+}
+
+void procfs_find_namespace(struct cgroup_layout *layout)
+{
+	struct search search = {};
+	char own[PATH_MAX];
+
+	if (!layout->rows.above_namespace || !procfs_read_cgroup(getpid(), layout, own))
+		return;
+	walk_cgroups(layout->rows.fd, look_for_us, &search, search.path);
+	if (search.found && text_ends_with(search.found, own))
+		search.found[strlen(search.found) - strlen(own)] = '\0';
+	layout->namespace_root = search.found;
 }
 
 static void read_exe(struct sighting *seen)

@@ -34,3 +34,9 @@ void procfs_sight(pid_t pid, struct observer *observer, struct row *row);
 
 /* The same for the processes in @row's cgroup and below, up to a bound. */
 void procfs_census(const struct cgroup_layout *layout, struct observer *observer, struct row *row);
+
+/*
+ * In a container with the host's cgroups mounted, finds where its cgroup namespace begins, so that
+ * procfs_read_cgroup() gives the host's paths. It takes a walk over the cgroups.
+ */
+void procfs_find_namespace(struct cgroup_layout *layout);

@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/lines.h"
 #include "base/text.h"
 #include "base/version.h"
 
@@ -16,42 +15,6 @@
 #define CONNECTION_AGE_MAX_S 3600L
 
 #define set(request, option, value) libcurl.easy_setopt((request)->easy, CURLOPT_##option, value)
-
-static int parse_token(struct lines *lines, char token[TOKEN_MAX + 1], struct error *error)
-{
-	char *line = NULL;
-	int result = lines_next(lines, &line, error);
-
-	if (result <= 0)
-		return result ? result : error_set(error, -EINVAL, "it is empty");
-	for (const char *c = line; *c; c++) {
-		if ((unsigned char)*c < ' ')
-			return error_set(error, -EINVAL, "it holds a control character");
-	}
-	text_copy(token, TOKEN_MAX + 1, line);
-	return lines_next(lines, &line, error) ? error_set(error, -EINVAL, "it has a second line") :
-						 0;
-}
-
-/* Leaves the last token in place if it fails. */
-static int read_token(struct request *request, struct error *error)
-{
-	const char *path = request->config->token_file;
-	char token[TOKEN_MAX + 1];
-	struct lines lines;
-	int result = lines_open(&lines, path, TOKEN_MAX, error);
-
-	/* The path is not repeated: someone may have given the secret itself in its place. */
-	if (result)
-		error_errno(error, result, "cannot open it");
-	else
-		result = parse_token(&lines, token, error);
-	lines_close(&lines);
-	if (result)
-		return error_wrap(error, result, "the token file");
-	text_copy(request->token, sizeof(request->token), token);
-	return 0;
-}
 
 static size_t on_body(const char *data, size_t size, size_t count, void *context)
 {
@@ -116,7 +79,7 @@ int request_init(struct request *request, const struct receiver_config *config, 
 	/* Otherwise a time-out waits for a hung name look-up, and all other receivers with it. */
 	set(request, QUICK_EXIT, 1L);
 #endif
-	if (config->token_file && read_token(request, error))
+	if (config->token_file && token_read(config->token_file, request->token, error))
 		return -EINVAL;
 	return set_trust(request, error);
 }
@@ -153,7 +116,7 @@ static bool authenticate(struct request *request, enum wire_auth auth)
 		return true;
 	/* A mounted Secret is replaced when it is rotated. A pipe can be read only once. */
 	if (!stat(request->config->token_file, &status) && S_ISREG(status.st_mode))
-		read_token(request, &(struct error){});
+		token_read(request->config->token_file, request->token, &(struct error){});
 	if (auth == AUTH_BEARER)
 		return add_header(request, "Authorization: Bearer ", request->token);
 	snprintf(credentials, sizeof(credentials), "%s%s", request->token,

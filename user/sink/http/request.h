@@ -2,10 +2,9 @@
 /* One receiver's POST, made again for each batch. No secret enters any message from here. */
 #pragma once
 
+#include "base/curl.h"
+#include "base/token.h"
 #include "format/batch.h"
-#include "sink/http/curl.h"
-
-#define TOKEN_MAX 8192
 
 struct request {
 	CURL *easy;

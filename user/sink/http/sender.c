@@ -2,8 +2,8 @@
 #include "sink/http/sender.h"
 
 #include <errno.h>
-#include <sys/random.h>
 
+#include "base/chance.h"
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -43,13 +43,6 @@ void sender_hurry(struct sender *sender, uint64_t now_us)
 {
 	if (sender->due_us)
 		sender->due_us = MAX(now_us, sender->asked_until_us);
-}
-
-static double chance(void)
-{
-	uint16_t random = 0;
-
-	return getrandom(&random, sizeof(random), 0) > 0 ? random / 65536.0 : 0;
 }
 
 static void back_off(struct sender *sender, const char *why, uint64_t asked_us, uint64_t now_us)

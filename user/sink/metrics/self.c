@@ -116,6 +116,9 @@ void self_render(const struct self_report *report, FILE *out)
 	prometheus_sample(out, "agent_info", labels, UNIT_COUNT, 1);
 	render_cost(report, out);
 	render_losses(&report->losses, out);
+	if (report->cluster)
+		single(out, "agent_kube_api_up", "1 while the API server answers, else 0.",
+		       UNIT_COUNT, cluster_is_current(report->cluster));
 	if (report->outbox)
 		render_receivers(report, out);
 }

@@ -2,6 +2,7 @@
 /* The agent's own series: its cost, its queues and its losses. */
 #pragma once
 
+#include "identity/cluster.h"
 #include "sink/courier.h"
 
 struct self_report {
@@ -11,6 +12,7 @@ struct self_report {
 	uint64_t poll_us; /* spent in them */
 	uint64_t missed_periods;
 
+	const struct cluster *cluster;	    /* NULL unless the API server is followed */
 	const struct outbox_config *outbox; /* NULL without receivers or a state directory */
 	struct courier_stats delivery;
 };

@@ -90,7 +90,8 @@ static void add_cause(const struct table *table, const struct node *node,
 	metrics_unset(&kill->limit_memory, METRIC_CPU_THROTTLED);
 }
 
-void oom_report(struct table *table, struct node *node, const struct tide_oom *record)
+void oom_report(struct held **held, struct table *table, struct node *node,
+		const struct tide_oom *record)
 {
 	struct oom_kill kill = {
 		.sample = { .time_us = clock_wall_at(record->time / NS_PER_US), .partial = true },
@@ -110,5 +111,5 @@ void oom_report(struct table *table, struct node *node, const struct tide_oom *r
 	measure_life(table, node, &kill.sample.metrics);
 	add_cause(table, node, record, &kill);
 	add_largest(record, &kill);
-	table->config.observer->oom_kill(table->config.observer, &node->row, &kill);
+	held_oom_kill(held, table, node, &kill);
 }

@@ -2,7 +2,8 @@
 /* From the kernel's record of an OOM kill to the observer's. */
 #pragma once
 
-#include "source/bpf/table.h"
+#include "source/bpf/held.h"
 
 /* @node is the row of the victim's cgroup. */
-void oom_report(struct table *table, struct node *node, const struct tide_oom *record);
+void oom_report(struct held **held, struct table *table, struct node *node,
+		const struct tide_oom *record);

@@ -2,6 +2,7 @@
 /* User space's side of the table of rows: the tree of cgroups, with names and totals. */
 #pragma once
 
+#include "base/clock.h"
 #include "model/meter.h"
 #include "source/bpf/probes.h"
 
@@ -37,7 +38,10 @@ struct node {
 
 	bool dying; /* on the list of rows to reap */
 	bool unlisted;
-	unsigned int pins; /* exits that are yet to be reported in it */
+	unsigned int pins; /* records that are yet to be reported in it */
+	unsigned int held; /* those of them that wait for its name */
+	bool releasing;
+	uint64_t exec_us; /* when a program first started in it; zero before */
 	struct node *dying_prev, *dying_next;
 };
 
@@ -89,6 +93,12 @@ void table_remove(struct table *table, struct node *node);
 static inline struct node *node_parent(const struct node *node)
 {
 	return node->row.parent ? container_of(node->row.parent, struct node, row) : NULL;
+}
+
+/* A container's cgroup is made well before its program starts. */
+static inline uint64_t node_started_us(const struct node *node)
+{
+	return node->exec_us ? node->exec_us : node->shared->born / NS_PER_US;
 }
 
 static inline uint32_t table_slot(const struct table *table, const struct node *node)

@@ -24,6 +24,7 @@ struct tracer {
 	struct table table;
 	struct rings rings;
 	struct pending_exit *exits;
+	struct held *held;
 	struct event *reaper;
 
 	uint64_t lost_exits;	   /* in user space */
@@ -41,7 +42,8 @@ static void schedule_reaping(struct tracer *tracer)
 {
 	struct timeval delay = clock_timeval(GRACE_US);
 
-	if ((tracer->table.dying || tracer->exits) && !evtimer_pending(tracer->reaper, NULL))
+	if ((tracer->table.dying || tracer->exits || tracer->held) &&
+	    !evtimer_pending(tracer->reaper, NULL))
 		evtimer_add(tracer->reaper, &delay);
 }
 
@@ -67,8 +69,11 @@ static void on_program(struct tracer *tracer, const struct tide_program *record)
 
 	text_copy(seen.comm, sizeof(seen.comm), record->process.comm);
 	text_copy(seen.exe, sizeof(seen.exe), record->exe);
-	if (node)
-		observer->program(observer, &node->row, &seen);
+	if (!node)
+		return;
+	observer->program(observer, &node->row, &seen);
+	if (!node->exec_us && node->row.programs.life.comm[0])
+		node->exec_us = clock_monotonic_us();
 }
 
 static void on_oom_kill(struct tracer *tracer, const struct tide_oom *record)
@@ -79,7 +84,7 @@ static void on_oom_kill(struct tracer *tracer, const struct tide_oom *record)
 		return;
 	rings_drain(&tracer->rings, RING_PROGRAMS);
 	table_catch_up(&tracer->table, node);
-	oom_report(&tracer->table, node, record);
+	oom_report(&tracer->held, &tracer->table, node, record);
 }
 
 static void on_process_exit(struct tracer *tracer, const struct tide_exit *record)
@@ -140,6 +145,14 @@ static void report_death(struct table *table, struct node *node)
 	observer->forget(observer, &node->row);
 }
 
+static bool grace_is_over(struct table *table, struct node *node, uint64_t now_us)
+{
+	if (now_us < node->shared->died / NS_PER_US + GRACE_US)
+		return false;
+	table_catch_up(table, node);
+	return !held_awaits_name(node);
+}
+
 /*
  * Ends the rows whose grace is over, or with @all every dead one. Once a row is unlisted and the
  * CPUs are settled, nothing in the kernel refers to it; once the rings are drained, nothing here.
@@ -154,8 +167,7 @@ static void reap(struct tracer *tracer, bool all)
 
 	DL_FOREACH2(table->dying, node, dying_next)
 	{
-		if (!node->unlisted &&
-		    (all || now_us >= node->shared->died / NS_PER_US + GRACE_US)) {
+		if (!node->unlisted && (all || grace_is_over(table, node, now_us))) {
 			probes_unlist(&table->probes, node->row.id);
 			node->unlisted = true;
 		}
@@ -164,6 +176,7 @@ static void reap(struct tracer *tracer, bool all)
 	if (any)
 		table_settle(table, NULL);
 	drain_all(tracer);
+	held_release(&tracer->held, table, all);
 	exits_collect(&tracer->exits, table, all);
 
 	DL_FOREACH_SAFE2(table->dying, node, next, dying_next)
@@ -181,9 +194,9 @@ static void on_reaper(evutil_socket_t fd, short what, void *tracer)
 	reap(tracer, false);
 }
 
-static void sample_subtree(struct table *table, struct node *node, const struct memory_stat *host)
+static void sample_subtree(struct tracer *tracer, struct node *node, const struct memory_stat *host)
 {
-	struct observer *observer = table->config.observer;
+	struct table *table = &tracer->table;
 	struct sample sample;
 	struct node *child;
 
@@ -193,9 +206,9 @@ static void sample_subtree(struct table *table, struct node *node, const struct 
 	measure_period(table, node, &sample);
 	if (node->row.kind == KIND_HOST && host)
 		cgfiles_set_host_memory(host, &sample.metrics);
-	observer->sample(observer, &node->row, &sample);
+	held_sample(&tracer->held, table, node, &sample);
 	DL_FOREACH(node->children, child)
-		sample_subtree(table, child, NULL);
+		sample_subtree(tracer, child, NULL);
 }
 
 /* Finds the cgroups that got no row, as soon as there is room for any. */
@@ -244,7 +257,7 @@ static int tracer_poll(struct source *source, struct error *error)
 	if (result)
 		return error_errno(error, result, "cannot run a BPF program");
 
-	sample_subtree(table, table->top, host_known ? &host : NULL);
+	sample_subtree(tracer, table->top, host_known ? &host : NULL);
 	schedule_reaping(tracer);
 	result = resynchronise(tracer, error);
 	count_losses(tracer);
@@ -298,6 +311,7 @@ static void tracer_close(struct source *source)
 	if (tracer->reaper)
 		event_free(tracer->reaper);
 	exits_free(&tracer->exits);
+	held_free(&tracer->held);
 	rings_close(&tracer->rings);
 	table_close(&tracer->table);
 	free(tracer);

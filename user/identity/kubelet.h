@@ -2,22 +2,24 @@
 /* Kubernetes names from the names of kubelet's log files, which takes no RBAC. */
 #pragma once
 
+#include <limits.h>
+
 #include "base/strlist.h"
 #include "model/row.h"
 
 struct listing {
-	const char *directory;
+	char directory[PATH_MAX];
 	struct strlist entries;
 	uint64_t listed_us;
 };
 
 /* Set the directories, and zero the rest. */
-struct pod_names {
+struct kubelet_logs {
 	struct listing pods;	   /* "<namespace>_<pod>_<uid>" */
 	struct listing containers; /* "<pod>_<namespace>_<container>-<id>.log" */
 };
 
-/* Names a row from its pod_uid and container_id. False if a name is not known yet. */
-bool pod_names_resolve(struct pod_names *names, struct row *row, uint64_t now_us);
+/* Gives a row with a pod_uid the namespace, pod and container that it lacks, if they are there. */
+void kubelet_name(struct kubelet_logs *logs, struct row *row, uint64_t now_us);
 
-void pod_names_release(struct pod_names *names);
+void kubelet_logs_release(struct kubelet_logs *logs);

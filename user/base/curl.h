@@ -21,5 +21,5 @@ struct libcurl {
 /* Filled in by libcurl_load(). */
 extern struct libcurl libcurl;
 
-/* Call before starting any thread that uses it. */
+/* Call from the main thread, before starting any that uses it. */
 int libcurl_load(struct error *error);

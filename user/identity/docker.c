@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "identity/docker.h"
+
+#include <fcntl.h>
+#include <jansson.h>
+#include <limits.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define FILE_MAX_BYTES (8 * 1024 * 1024L)
+#define ANY_OWNER ((uid_t)-1)
+
+/* Where an engine keeps its files. */
+struct data_root {
+	char path[PATH_MAX];
+	uid_t owner;
+};
+
+static const char *text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+/* A rootless engine's files are its user's to replace, with a pipe or a link to another's. */
+static json_t *load(const struct data_root *root, const char *directory, const char *name)
+{
+	CLEANUP(close_file) FILE *file = NULL;
+	CLEANUP(close_fd) int fd = -1;
+	char path[2 * PATH_MAX];
+	struct stat status;
+
+	snprintf(path, sizeof(path), "%s/%s/%s", root->path, directory, name);
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) ||
+	    status.st_size > FILE_MAX_BYTES ||
+	    (root->owner != ANY_OWNER && status.st_uid != root->owner))
+		return NULL;
+	file = fdopen(fd, "r");
+	if (!file)
+		return NULL;
+	take_fd(&fd);
+	return json_loadf(file, JSON_DECODE_INT_AS_REAL, NULL);
+}
+
+static bool set_names(struct row *row, const char *name, const char *image)
+{
+	if (!name || !*name || strlen(name) > NAME_MAX)
+		return false;
+	if (image && *image && strlen(image) < PATH_MAX)
+		text_replace(&row->names[NAME_IMAGE], image);
+	return !text_replace(&row->names[NAME_CONTAINER], name);
+}
+
+/* The file also holds the container's environment, of which nothing is kept. */
+static bool ask_docker(const struct data_root *root, struct row *row)
+{
+	json_auto_t *config = NULL;
+	char directory[PATH_MAX];
+	const char *name;
+
+	snprintf(directory, sizeof(directory), "containers/%s", row->names[NAME_CONTAINER_ID]);
+	config = load(root, directory, "config.v2.json");
+	name = text_at(config, "Name");
+	return name && set_names(row, name + (*name == '/'),
+				 text_at(json_object_get(config, "Config"), "Image"));
+}
+
+static bool find_in_list(const json_t *containers, struct row *row)
+{
+	const json_t *container;
+	size_t index;
+
+	json_array_foreach(containers, index, container) {
+		const char *metadata = text_at(container, "metadata");
+		const char *id = text_at(container, "id");
+		json_auto_t *more = NULL;
+
+		if (!id || strcmp(id, row->names[NAME_CONTAINER_ID]) != 0)
+			continue;
+		more = metadata ? json_loads(metadata, 0, NULL) : NULL;
+		return set_names(
+			row,
+			json_string_value(json_array_get(json_object_get(container, "names"), 0)),
+			text_at(more, "image-name"));
+	}
+	return false;
+}
+
+static bool ask_podman(const struct data_root *root, struct row *row)
+{
+	static const char *const drivers[] = { "overlay-containers", "btrfs-containers",
+					       "zfs-containers", "vfs-containers" };
+	/* The second has those started with --rm. */
+	static const char *const lists[] = { "containers.json", "volatile-containers.json" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(drivers) * ARRAY_SIZE(lists); i++) {
+		json_auto_t *containers = load(root, drivers[i / 2], lists[i % 2]);
+
+		if (find_in_list(containers, row))
+			return true;
+	}
+	return false;
+}
+
+/* The host's own file, which is also the right one in a container, and asks no server. */
+static const char *find_home(const char *host_root, uid_t uid)
+{
+	CLEANUP(close_file) FILE *file = NULL;
+	const struct passwd *user;
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/etc/passwd", host_root);
+	file = fopen(path, "re");
+	while (file && (user = fgetpwent(file))) {
+		if (user->pw_uid == uid)
+			return user->pw_dir;
+	}
+	return NULL;
+}
+
+static void ask_rootless(const struct docker_config *config, struct row *row)
+{
+	const char *slice = strstr(row->path, "/user.slice/user-");
+	struct data_root root;
+	const char *home;
+	uint64_t uid;
+
+	if (!slice || !file_number(slice + strlen("/user.slice/user-"), &uid) || uid >= ANY_OWNER)
+		return;
+	root.owner = (uid_t)uid;
+	home = find_home(config->host_root, root.owner);
+	if (!home)
+		return;
+	snprintf(root.path, PATH_MAX, "%s%s/.local/share/docker", config->host_root, home);
+	if (ask_docker(&root, row))
+		return;
+	snprintf(root.path, PATH_MAX, "%s%s/.local/share/containers/storage", config->host_root,
+		 home);
+	ask_podman(&root, row);
+}
+
+void docker_name(const struct docker_config *config, struct row *row)
+{
+	struct data_root root = { .owner = ANY_OWNER };
+
+	snprintf(root.path, PATH_MAX, "%s%s", config->host_root, config->docker_root);
+	if (ask_docker(&root, row))
+		return;
+	snprintf(root.path, PATH_MAX, "%s%s", config->host_root, config->podman_root);
+	if (!ask_podman(&root, row))
+		ask_rootless(config, row);
+}
