@@ -37,7 +37,7 @@ SKELETON = $(BUILD)/generated/skeleton.h
 # With `make -j deps test`, nothing may start before the packages are there.
 AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
 
-.PHONY: all run deps install uninstall clean help
+.PHONY: all run deps clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -49,17 +49,11 @@ run: $(BUILD)/cgtide ## Watch this host; ARGS adds options
 deps: ## Install what building, testing and linting need (Debian, as root)
 	scripts/install-deps
 
-install: $(BUILD)/cgtide ## Install under DESTDIR and PREFIX
-	install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/cgtide
-
-uninstall: ## Remove what install put there
-	rm -f $(DESTDIR)$(PREFIX)/bin/cgtide
-
 clean: ## Remove all that was built
 	rm -rf $(BUILD)
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 20
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 20
 
 $(BUILD)/bpf/%.o: bpf/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -83,6 +77,6 @@ $(BUILD)/user/%.o: user/%.c | $(AFTER_DEPS)
 $(BUILD)/cgtide: $(USER_OBJECTS)
 	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) $^ $(LIBS) -o $@
 
-include tests/tests.mk scripts/lint.mk
+include scripts/package.mk tests/tests.mk scripts/lint.mk
 
--include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)
+-include $(shell find $(addprefix $(BUILD)/,bpf sanitized static tests user) -name '*.d' 2>/dev/null)

@@ -1,5 +1,5 @@
 C_FILES = $(sort $(shell find bpf include vmlinux user tests -name '*.[ch]'))
-SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests)
+SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests) deploy/completion.bash tests/k8s/guest/cluster.sh
 TIDY = xargs -P $$(nproc) -I {} $(CLANG_TIDY) --quiet {} --
 # clang-tidy counts on stderr the warnings that it has hidden in system headers.
 QUIETLY = 2>&1 | { grep -v ' generated\.$$' || true; }
@@ -10,7 +10,7 @@ lint: SHELL = /bin/bash -o pipefail
 lint: $(SKELETON) ## Check formatting, layers, C and shell
 	$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	scripts/check-layers
-	shellcheck $(SHELL_FILES)
+	shellcheck -x $(SHELL_FILES)
 	@echo clang-tidy
 	@printf '%s\n' $(BPF_SOURCES) | $(TIDY) $(BPF_FLAGS) $(QUIETLY)
 	@printf '%s\n' $(USER_SOURCES) $(TEST_SOURCES) | $(TIDY) $(TEST_FLAGS) $(QUIETLY)

@@ -12,18 +12,21 @@ TOOLS = $(BUILD)/tools/prometheus
 
 # Debian suites: Linux 6.1 and 6.12.
 SUITES = bookworm trixie
+PACKAGES = static image-root deb $(BUILD)/cgtide.1
 KERNELS = $(patsubst %,$(BUILD)/kernels/%/vmlinuz,$(sort $(subst :v1,,$(SUITES))))
 
 RUN_UNIT = set -e; for test in $(UNIT_TESTS); do $$test; done
 RUN_HOST = BUILD=$(BUILD) tests/integration/run $(TESTS)
+RUN_DEPLOY = BUILD=$(BUILD) tests/deploy/run
 RUN_GUESTS = BUILD=$(BUILD) TESTS="$(TESTS)" tests/vm/run $(SUITES)
 
-.PHONY: test test-unit test-host test-sanitized test-vm
+.PHONY: test test-unit test-host test-sanitized test-vm test-deploy test-k8s try-helm
 
 # One after the other even under -j, since the kernel tests need the CPUs to themselves. Emulation
 # makes the storms take many minutes, so the guests get a tenth of each here, and all in test-vm.
-test: $(UNIT_TESTS) $(INTEGRATION) $(TOOLS) $(KERNELS) ## Run all tests (as root)
+test: $(UNIT_TESTS) $(INTEGRATION) $(TOOLS) $(KERNELS) $(PACKAGES) try-helm ## Run all tests (as root)
 	@$(RUN_UNIT)
+	@$(RUN_DEPLOY)
 	@$(RUN_HOST)
 	@TEST_SCALE=10 $(RUN_GUESTS)
 
@@ -38,6 +41,19 @@ test-sanitized: $(INTEGRATION) $(TOOLS) $(BUILD)/sanitized/cgtide ## The same, w
 
 test-vm: $(INTEGRATION) $(KERNELS) ## Test in QEMU guests; SUITES picks Debian kernels
 	@$(RUN_GUESTS)
+
+test-deploy: $(TOOLS) $(PACKAGES) try-helm ## Test the chart, the alerts and the packages
+	@$(RUN_DEPLOY)
+
+test-k8s: $(INTEGRATION) $(BUILD)/tests/k8s/pause $(BUILD)/node/vmlinuz image-root deb $(HELM) ## Test on real Kubernetes in a guest (as root)
+	@BUILD=$(BUILD) tests/k8s/run
+
+# Debian has no helm. Without it, the chart's tests say that they are skipped.
+try-helm: | $(AFTER_DEPS)
+	-@$(MAKE) --no-print-directory $(HELM)
+
+$(BUILD)/node/vmlinuz: tests/k8s/build-node tests/k8s/job.service | $(AFTER_DEPS)
+	$< $(@D)
 
 $(TOOLS): | $(AFTER_DEPS)
 	tests/integration/fetch-prometheus $(@D)
@@ -63,7 +79,7 @@ $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) -O2 -g -MMD -MP -c $< -o $@
 
-$(BUILD)/tests/integration/workload: $(BUILD)/tests/integration/workload.o
+$(BUILD)/tests/integration/workload $(BUILD)/tests/k8s/pause: %: %.o
 	$(CC) -static $^ -pthread -o $@
 
 # These share no code with the product, so that they cannot share its mistakes.

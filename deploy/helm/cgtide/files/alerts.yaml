@@ -1,0 +1,48 @@
+groups:
+  - name: cgtide
+    rules:
+      # By the time of the kill, since increase() cannot see one in a job's first scrape.
+      - alert: CgtideOomKill
+        expr: time() - cgtide_last_oom_kill_timestamp_seconds{kind=~"container|service"} < 600
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            The OOM killer ended a process in
+            {{ with $labels.pod }}{{ $labels.namespace }}/{{ . }}/{{ end }}{{ or $labels.container $labels.unit $labels.cgroup }}.
+          description: Its oom_kill event names the victim, and says what the memory was made of.
+
+      # Not the working set, whose cache fills any limit without harm.
+      - alert: CgtideMemoryPeakNearLimit
+        expr: >-
+          max_over_time(cgtide_memory_anon_shmem_peak_bytes{kind=~"container|service"}[10m])
+          / cgtide_memory_limit_bytes > 0.9
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ with $labels.pod }}{{ $labels.namespace }}/{{ . }}/{{ end }}{{ or $labels.container $labels.unit $labels.cgroup }}
+            peaked at {{ $value | humanizePercentage }} of its memory limit.
+          description: This is memory that the kernel cannot reclaim, and a short spike counts.
+
+      - alert: CgtideCpuThrottled
+        expr: >-
+          rate(cgtide_cpu_throttled_periods_total{kind=~"container|service"}[5m])
+          / rate(cgtide_cpu_periods_total[5m]) > 0.25
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: >-
+            {{ with $labels.pod }}{{ $labels.namespace }}/{{ . }}/{{ end }}{{ or $labels.container $labels.unit $labels.cgroup }}
+            is throttled in {{ $value | humanizePercentage }} of its CPU periods.
+          description: Raise its CPU limit, or remove it.
+
+      - alert: CgtideEventsLost
+        expr: >-
+          increase(cgtide_agent_losses_total{counter=~"lost_(events|cgroups|oom_kills|process_exits|deliveries)"}[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.counter }} has risen on {{ or $labels.node $labels.instance }}."
+          description: The agent's log gives the cause.

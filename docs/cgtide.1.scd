@@ -1,0 +1,94 @@
+cgtide(1)
+
+# NAME
+
+cgtide - report the CPU and memory of containers, services and processes
+
+# SYNOPSIS
+
+*cgtide watch* [_OPTION_]...++
+*cgtide replay* [_OPTION_]... _FILE_...++
+*cgtide doctor* [_OPTION_]...
+
+# DESCRIPTION
+
+*watch* samples every cgroup and prints a JSON line when something has changed.
+Its BPF programs also catch what happens between samples: memory spikes, cgroups
+that live for milliseconds, and OOM kills. They need Linux 5.10 with BTF, and
+root or CAP_BPF with CAP_PERFMON. Without those it polls files, and says what
+it then misses.
+
+*replay* applies the rules to a log recorded with *watch --samples*.
+
+*doctor* says what the host supports, and checks the numbers against the
+kernel's files.
+
+# OPTIONS
+
+Sizes are written as 512Mi or 2G, durations as 100ms or 10m, cores as 0.5 or
+500m, and fractions as 0.1 or 10%. Each option is also CGTIDE_NAME in the
+environment, and "name = value" in the file that *--config* names. A flag beats
+the environment, which beats the file.
+
+@OPTIONS@
+
+# EVENTS
+
+*usage*
+	CPU or memory has moved, there was a spike, or the limit came near.
+
+*cpu_bucket*, *memory_bucket*
+	A row has reached a larger size than ever before.
+
+*oom_kill*
+	The victim, whose limit was hit, and what the memory was made of.
+
+*cgroup_exit*, *process_exit*
+	The CPU time and the peaks of a whole life.
+
+*sample*
+	One row in one period.
+
+*agent*
+	The start, the end, and any loss.
+
+# FIELDS
+
+*cpu_usage_us*
+	CPU time with descendants, as in cpu.stat.
+
+*memory_working_set_bytes*
+	Usage minus inactive file cache, as kubectl top shows.
+
+*memory_working_set_peak_bytes*
+	The highest of that in the event's span, between samples too.
+
+events.md in the documentation has them all. What is unknown or unlimited is
+left out.
+
+# EXIT STATUS
+
+0 for success, 1 for a failure, and 2 for bad usage or input.
+
+# FILES
+
+_/etc/cgtide/cgtide.conf_, _/var/lib/cgtide_
+	The options and the state of the package's cgtide.service.
+
+# EXAMPLES
+
+Look at a host:
+
+	cgtide watch --format text
+
+Follow one program across restarts:
+
+	cgtide watch --comm postgres
+
+Serve Prometheus:
+
+	cgtide watch --listen :9464 --output none
+
+# SEE ALSO
+
+*cgroups*(7), *systemd-cgtop*(1)
