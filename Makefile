@@ -8,6 +8,8 @@ CLANG_TIDY ?= clang-tidy
 PKG_CONFIG ?= pkg-config
 # Debian keeps it outside an ordinary user's PATH. Ubuntu's wrapper fails in containers.
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+# Chart.js 3, for the HTML reports.
+CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 
 # libcurl is not linked, but loaded when a URL is set.
@@ -20,7 +22,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-
 	-Wno-missing-field-initializers
 # -iquote, so that bpf/ cannot shadow libbpf's <bpf/...>.
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Wmissing-prototypes -iquote user \
-	-iquote include -isystem $(BUILD)/generated $(LIBRARY_CFLAGS)
+	-iquote include -isystem $(BUILD)/generated -DCHART_JS='"$(CHART_JS)"' $(LIBRARY_CFLAGS)
 HARDENING = -fstack-protector-strong -fPIE
 LINK_HARDENING = -pie -Wl,-z,relro,-z,now
 SANITIZERS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -30,9 +32,12 @@ BPF_FLAGS = -target bpf -mcpu=v2 -std=gnu11 -O2 -g $(WARNINGS) -iquote vmlinux -
 
 BPF_SOURCES = $(wildcard bpf/*.bpf.c)
 USER_SOURCES = $(sort $(shell find user -name '*.c'))
-BPF_OBJECTS = $(BPF_SOURCES:%.c=$(BUILD)/%.o)
+BPF_OBJECTS = $(filter-out %/cohorts.bpf.o,$(BPF_SOURCES:%.c=$(BUILD)/%.o))
 USER_OBJECTS = $(USER_SOURCES:%.c=$(BUILD)/%.o)
-SKELETON = $(BUILD)/generated/skeleton.h
+SKELETONS = $(BUILD)/generated/skeleton.h $(BUILD)/generated/cohorts_skeleton.h
+# Files of other languages, which are built into the program.
+EMBEDDED = $(shell find user -type f ! -name '*.[ch]') $(wildcard $(CHART_JS))
+EMBEDDING = $(shell grep -rl --include='*.c' ^EMBED_TEXT user)
 
 # With `make -j deps test`, nothing may start before the packages are there.
 AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
@@ -62,13 +67,18 @@ $(BUILD)/bpf/%.o: bpf/%.c | $(AFTER_DEPS)
 $(BUILD)/bpf/linked.o: $(BPF_OBJECTS)
 	$(BPFTOOL) gen object $@ $^
 
-$(SKELETON): $(BUILD)/bpf/linked.o
+$(BUILD)/bpf/cohorts.o: $(BUILD)/bpf/cohorts.bpf.o
+	$(BPFTOOL) gen object $@ $^
+
+$(BUILD)/generated/skeleton.h: $(BUILD)/bpf/linked.o
+$(BUILD)/generated/cohorts_skeleton.h: $(BUILD)/bpf/cohorts.o
+$(SKELETONS):
 	@mkdir -p $(@D)
-	{ echo "// NOLINTBEGIN" && $(BPFTOOL) gen skeleton $< name skeleton && echo "// NOLINTEND"; } > $@
+	{ echo "// NOLINTBEGIN" && $(BPFTOOL) gen skeleton $< name $(basename $(@F)) && echo "// NOLINTEND"; } > $@
 
-$(BUILD)/user/source/bpf/probes.o $(BUILD)/sanitized/user/source/bpf/probes.o: $(SKELETON)
-
-$(BUILD)/user/store/store.o $(BUILD)/sanitized/user/store/store.o: user/store/schema.sql
+objects_of = $(1:%.c=$(BUILD)/%.o) $(1:%.c=$(BUILD)/sanitized/%.o)
+$(call objects_of,user/source/bpf/probes.c user/source/bpf/cohorts.c): $(SKELETONS)
+$(call objects_of,$(EMBEDDING)): $(EMBEDDED)
 
 $(BUILD)/user/%.o: user/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)

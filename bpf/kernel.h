@@ -121,13 +121,16 @@ static __always_inline u32 memcg_shmem_index(void)
 
 /* Folios. @folio is a tracepoint's typed argument, which was a page until 5.16. */
 
+/* The flags have had two types, but have always been the first word. */
+#define folio_has_flag(folio, flag) \
+	(*(u64 *)(folio)&1ULL << bpf_core_enum_value(enum pageflags, flag))
+
 static __always_inline u64 folio_pages(void *folio)
 {
 	struct page___order *second = folio + bpf_core_type_size(struct page);
 	u64 order;
 
-	/* The flags have had two types, but have always been the first word. */
-	if (!(*(u64 *)folio & 1ULL << bpf_core_enum_value(enum pageflags, PG_head)))
+	if (!folio_has_flag(folio, PG_head))
 		return 1;
 	if (bpf_core_field_exists(second->compound_order))
 		order = BPF_CORE_READ(second, compound_order);

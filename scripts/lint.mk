@@ -7,10 +7,13 @@ QUIETLY = 2>&1 | { grep -v ' generated\.$$' || true; }
 .PHONY: lint format
 
 lint: SHELL = /bin/bash -o pipefail
-lint: $(SKELETON) ## Check formatting, layers, C and shell
+lint: $(SKELETONS) ## Check formatting, layers, C, shell and the shims
 	$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	scripts/check-layers
 	shellcheck -x $(SHELL_FILES)
+	mypy --strict --cache-dir $(BUILD)/mypy user/profile/shims/sitecustomize.py
+	ruby -wc user/profile/shims/ruby.rb
+	find user -name '*.js' -o -name '*.cjs' | xargs -n 1 node --check
 	@echo clang-tidy
 	@printf '%s\n' $(BPF_SOURCES) | $(TIDY) $(BPF_FLAGS) $(QUIETLY)
 	@printf '%s\n' $(USER_SOURCES) $(TEST_SOURCES) | $(TIDY) $(TEST_FLAGS) $(QUIETLY)

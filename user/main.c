@@ -1,31 +1,31 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 
 #include "base/log.h"
+#include "base/signals.h"
 #include "cmd/commands.h"
 #include "cmd/options.h"
+#include "profile/launch.h"
 
 static const struct entry {
 	const char *name;
 	const char *operands;
 	const char *summary;
 	enum command command;
-	enum status (*run)(struct settings *settings);
+	int (*run)(struct settings *settings);
 } entries[] = {
 	{ "watch", "", "Report the CPU and memory of cgroups or processes when they change",
 	  COMMAND_WATCH, command_watch },
+	{ "run", " -- CMD [ARGUMENT]...",
+	  "Measure a command and its children, down to each dependency", COMMAND_RUN, command_run },
+	{ "compare", " BASE HEAD", "Show what changed between two reports, and enforce budgets",
+	  COMMAND_COMPARE, command_compare },
 	{ "replay", " FILE...", "Apply the rules to samples recorded with `watch --samples`",
 	  COMMAND_REPLAY, command_replay },
 	{ "doctor", "", "Say what this host supports, and check the numbers against the kernel's",
 	  COMMAND_DOCTOR, command_doctor },
 };
-
-static bool asks_for_help(const char *argument)
-{
-	return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
-}
 
 static void print_usage(FILE *out)
 {
@@ -37,7 +37,7 @@ static void print_usage(FILE *out)
 	      out);
 }
 
-static enum status print_help(const struct entry *entry)
+static int print_help(const struct entry *entry)
 {
 	printf("Usage: cgtide %s [OPTION]...%s\n%s.\n\n", entry->name, entry->operands,
 	       entry->summary);
@@ -45,17 +45,24 @@ static enum status print_help(const struct entry *entry)
 	return STATUS_OK;
 }
 
-static enum status run(const struct entry *entry, char **arguments)
+/* Help is most wanted when something else is wrong. */
+static bool wants_help(char **arguments)
 {
-	enum status status = STATUS_USAGE;
+	while (*arguments && strcmp(*arguments, "--") != 0 && !options_is_help(*arguments))
+		arguments++;
+	return *arguments && options_is_help(*arguments);
+}
+
+static int run(const struct entry *entry, char **arguments)
+{
+	int status = entry->command == COMMAND_RUN ? EXIT_OWN_FAILURE : STATUS_USAGE;
 	struct settings settings;
 	struct error error;
+	int result = options_load(&settings, entry->command, arguments, &error);
 
-	for (char **each = arguments; *each && strcmp(*each, "--") != 0; each++) {
-		if (asks_for_help(*each))
-			return print_help(entry);
-	}
-	if (options_load(&settings, entry->command, arguments, &error))
+	if (result == OPTIONS_HELP || (result && wants_help(arguments)))
+		status = print_help(entry);
+	else if (result)
 		log_error("%s", error.text);
 	else
 		status = entry->run(&settings);
@@ -63,9 +70,9 @@ static enum status run(const struct entry *entry, char **arguments)
 	return status;
 }
 
-static enum status dispatch(char **arguments)
+static int dispatch(char **arguments)
 {
-	bool help = *arguments && (asks_for_help(*arguments) || strcmp(*arguments, "help") == 0);
+	bool help = *arguments && (options_is_help(*arguments) || strcmp(*arguments, "help") == 0);
 	const char *name = arguments[help];
 
 	if (!name) {
@@ -96,8 +103,6 @@ static void occupy_standard_streams(void)
 int main(int argc, char **argv)
 {
 	occupy_standard_streams();
-	/* Both are better met as errors of the write. */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
+	signals_take_over();
 	return dispatch(argv + (argc > 0));
 }

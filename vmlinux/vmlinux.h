@@ -11,6 +11,7 @@
 /* Macros in the kernel, hence not in BTF. None has changed since 5.10. */
 #define CSS_ONLINE 0x2
 #define MAX_NR_GENS 4
+#define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 #define SIGNAL_GROUP_EXIT 0x4
 #define TASK_DEAD 0x80
@@ -58,6 +59,7 @@ enum zone_type {
 
 enum pageflags {
 	PG_head,
+	PG_swapbacked,
 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

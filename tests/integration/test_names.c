@@ -73,6 +73,18 @@ static void a_container_that_is_dead_before_its_link_is_named(void **state)
 		assert_named(event, "my-app");
 }
 
+static void a_pods_only_container_needs_no_link(void **state)
+{
+	struct agent *agent = watch("bpf", "1h");
+	const char *cgroup = cgroup_make(text(POD "/%s", id_of(1)));
+
+	require(!mkdir(text("%s/app", add_pod()), 0755));
+	worker_end(worker_start(cgroup));
+	cgroup_remove(cgroup);
+	assert_named(agent_await(agent, "cgroup_exit", cgroup), "app");
+	agent_stop(agent);
+}
+
 static void names_outlive_their_files(void **source)
 {
 	const char *directory = add_pod();
@@ -206,6 +218,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_container_that_is_dead_before_its_link_is_named),
+		TEST(a_pods_only_container_needs_no_link),
 		EACH_SOURCE_TEST(names_outlive_their_files),
 		EACH_SOURCE_TEST(pause_and_conmon_are_quiet_but_the_unnamed_are_not),
 		EACH_SOURCE_TEST(a_real_container_may_run_pause),

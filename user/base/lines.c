@@ -73,6 +73,7 @@ int lines_next(struct lines *lines, char **line, struct error *error)
 		/* Joining files leaves marks on later lines too. */
 		while (text_after(text, BYTE_ORDER_MARK))
 			text += strlen(BYTE_ORDER_MARK);
+		lines->indent = strspn(text, " ");
 		*line = text_trim(text);
 		if (**line)
 			return 1;

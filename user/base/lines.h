@@ -12,6 +12,7 @@
 
 struct lines {
 	unsigned long number; /* of the line last returned, from 1 */
+	size_t indent;	      /* the spaces that it began with */
 
 	FILE *file;
 	char *buffer;

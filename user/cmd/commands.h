@@ -9,8 +9,11 @@ enum status {
 	STATUS_OK = 0,
 	STATUS_FAILURE = 1,
 	STATUS_USAGE = 2,
+	STATUS_OVER_BUDGET = 3,
 };
 
-enum status command_watch(struct settings *settings);
-enum status command_replay(struct settings *settings);
-enum status command_doctor(struct settings *settings);
+int command_watch(struct settings *settings);
+int command_replay(struct settings *settings);
+int command_doctor(struct settings *settings);
+int command_run(struct settings *settings);
+int command_compare(struct settings *settings);

@@ -139,7 +139,7 @@ static void check_numbers(struct doctor *doctor)
 	report_agreement(doctor, "memory", "usage minus inactive_file", &result.memory, units_size);
 }
 
-enum status command_doctor(struct settings *settings)
+int command_doctor(struct settings *settings)
 {
 	struct doctor doctor = { .settings = settings };
 	struct error error;

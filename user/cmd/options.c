@@ -21,13 +21,17 @@ struct layer {
 	bool given[RECEIVERS_MAX][SETTINGS_MAX];
 };
 
-static const struct setting *find_setting(const char *name, size_t length)
+/* Commands can each have their own setting of one name, so that of @command comes first. */
+static const struct setting *find_setting(enum command command, const char *name, size_t length)
 {
+	const struct setting *found = NULL;
+
 	for (const struct setting *setting = setting_table; setting->name; setting++) {
-		if (strlen(setting->name) == length && strncmp(setting->name, name, length) == 0)
-			return setting;
+		if (strlen(setting->name) == length && strncmp(setting->name, name, length) == 0 &&
+		    (!found || setting->commands & command))
+			found = setting;
 	}
-	return NULL;
+	return found;
 }
 
 static bool *was_given(struct layer *layer, const struct setting *setting)
@@ -73,7 +77,8 @@ static int apply_flag(struct layer *layer, char *const **cursor, struct error *e
 	const char *flag = *(*cursor)++;
 	const char *value = strchr(flag, '=');
 	int length = (int)strcspn(flag, "=");
-	const struct setting *setting = flag[1] == '-' ? find_setting(flag + 2, length - 2) : NULL;
+	const struct setting *setting =
+		flag[1] == '-' ? find_setting(layer->command, flag + 2, length - 2) : NULL;
 
 	if (!setting || !(setting->commands & layer->command))
 		return error_set(error, -EINVAL, "%s %.*s; --help lists the options",
@@ -98,6 +103,11 @@ static int apply_flag(struct layer *layer, char *const **cursor, struct error *e
 	return 0;
 }
 
+bool options_is_help(const char *argument)
+{
+	return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
+
 static int load_flags(struct settings *settings, enum command command, char *const *arguments,
 		      struct error *error)
 {
@@ -108,13 +118,18 @@ static int load_flags(struct settings *settings, enum command command, char *con
 	while (!result && *arguments) {
 		const char *argument = *arguments;
 
+		if (!flags_ended && options_is_help(argument))
+			return OPTIONS_HELP;
 		if (!flags_ended && strcmp(argument, "--") == 0) {
 			flags_ended = true;
 			arguments++;
 		} else if (!flags_ended && argument[0] == '-' && argument[1]) {
 			result = apply_flag(&layer, &arguments, error);
-		} else if (strlist_add(&settings->operands, *arguments++)) {
-			result = error_no_memory(error);
+		} else {
+			/* What follows the name of a program is that program's. */
+			flags_ended |= command == COMMAND_RUN;
+			if (strlist_add(&settings->operands, *arguments++))
+				result = error_no_memory(error);
 		}
 	}
 	return result;
@@ -154,9 +169,10 @@ static const struct setting *find_receiver_setting(const char *key)
 	char name[80];
 
 	snprintf(name, sizeof(name), "http-%s", key);
-	setting = find_setting(name, strcmp(key, "url") == 0 ? strlen("http") : strlen(name));
+	setting = find_setting(COMMAND_WATCH, name,
+			       strcmp(key, "url") == 0 ? strlen("http") : strlen(name));
 	if (!setting)
-		setting = find_setting(key, strlen(key));
+		setting = find_setting(COMMAND_WATCH, key, strlen(key));
 	return setting && setting_is_per_receiver(setting) ? setting : NULL;
 }
 
@@ -199,7 +215,8 @@ static int apply_config_key(void *context, const char *section, const char *key,
 
 	if (enter_section(layer, section, error))
 		return -EINVAL;
-	setting = layer->receiver ? find_receiver_setting(key) : find_setting(key, strlen(key));
+	setting = layer->receiver ? find_receiver_setting(key) :
+				    find_setting(layer->command, key, strlen(key));
 	if (!setting && layer->receiver)
 		return error_set(error, -EINVAL,
 				 "unknown key \"%s\" in [%s]; the agent's own options go "

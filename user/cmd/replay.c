@@ -143,7 +143,7 @@ static enum status replay_to(struct replay *replay, struct error *error)
 	return result && error_no_memory(error) ? STATUS_FAILURE : STATUS_OK;
 }
 
-enum status command_replay(struct settings *settings)
+int command_replay(struct settings *settings)
 {
 	struct replay replay = { .settings = settings };
 	enum status status = STATUS_USAGE;

@@ -4,6 +4,8 @@
 
 #include "engine/engine.h"
 #include "model/receiver.h"
+#include "profile/profile.h"
+#include "report/comparison.h"
 #include "sink/metrics/registry.h"
 #include "sink/output.h"
 #include "source/processes.h"
@@ -14,6 +16,15 @@ enum command {
 	COMMAND_WATCH = 1 << 0,
 	COMMAND_REPLAY = 1 << 1,
 	COMMAND_DOCTOR = 1 << 2,
+	COMMAND_RUN = 1 << 3,
+	COMMAND_COMPARE = 1 << 4,
+};
+
+enum run_file {
+	RUN_FILE_JSON,
+	RUN_FILE_METRICS,
+	RUN_FILE_HTML,
+	RUN_FILE_COUNT,
 };
 
 enum source_choice {
@@ -44,6 +55,9 @@ struct settings {
 	char *listen;
 	struct registry_config registry;
 	bool summary;
+	struct profile_config profile;
+	char *run_files[RUN_FILE_COUNT];
+	struct comparison_config comparison;
 	struct strlist operands;
 };
 

@@ -36,6 +36,11 @@ extern const struct value_type value_id_source;
 extern const struct value_type value_span;
 extern const struct value_type value_positive;
 extern const struct value_type value_address;
+extern const struct value_type value_method;
+extern const struct value_type value_comparison_format;
+extern const struct value_type value_budgets;
+extern const struct value_type value_threshold;
+extern const struct value_type value_tolerance;
 
 /* For the types themselves. @names may have gaps; the second function sets the choice's bit. */
 int value_parse_choice(const char *text, const char *const *names, size_t count,

@@ -325,7 +325,7 @@ static enum status stop(struct agent *agent)
 	return status;
 }
 
-enum status command_watch(struct settings *settings)
+int command_watch(struct settings *settings)
 {
 	struct agent agent = { .settings = settings };
 	enum status stopped;

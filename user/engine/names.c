@@ -63,6 +63,9 @@ static void name_in_pod(struct names *names, struct row *row)
 	bool described = true;
 
 	kubelet_name(&names->logs, row, clock_monotonic_us());
+	if (lacks_container(row) && row->programs.life.comm[0] && row->names[NAME_POD] &&
+	    row->names[NAME_NAMESPACE] && !row->preexisting)
+		kubelet_name_sole_container(&names->logs, row);
 	if (names->cluster) {
 		row->cluster_version = cluster_version(names->cluster);
 		/* What an API server that is down will say is not worth waiting for. */

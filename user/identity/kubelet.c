@@ -97,6 +97,28 @@ void kubelet_name(struct kubelet_logs *logs, struct row *row, uint64_t now_us)
 		look_up(&logs->containers, read_link, row, now_us);
 }
 
+void kubelet_name_sole_container(const struct kubelet_logs *logs, struct row *row)
+{
+	char name[NAME_MAX + 1] = "";
+	const struct dirent *entry;
+	char path[2 * PATH_MAX];
+	DIR *directory;
+	int count = 0;
+
+	snprintf(path, sizeof(path), "%s/%s_%s_%s", logs->pods.directory,
+		 row->names[NAME_NAMESPACE], row->names[NAME_POD], row->names[NAME_POD_UID]);
+	directory = opendir(path);
+	if (!directory)
+		return;
+	while ((entry = readdir(directory))) {
+		if (entry->d_name[0] != '.' && !count++)
+			text_copy(name, sizeof(name), entry->d_name);
+	}
+	closedir(directory);
+	if (count == 1)
+		text_replace(&row->names[NAME_CONTAINER], name);
+}
+
 void kubelet_logs_release(struct kubelet_logs *logs)
 {
 	strlist_clear(&logs->pods.entries);

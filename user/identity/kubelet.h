@@ -22,4 +22,10 @@ struct kubelet_logs {
 /* Gives a row with a pod_uid the namespace, pod and container that it lacks, if they are there. */
 void kubelet_name(struct kubelet_logs *logs, struct row *row, uint64_t now_us);
 
+/*
+ * For a row of a named pod that runs a program, but has no link yet. kubelet makes a directory for
+ * each container before it starts, so if the pod has just one, that is the row's.
+ */
+void kubelet_name_sole_container(const struct kubelet_logs *logs, struct row *row);
+
 void kubelet_logs_release(struct kubelet_logs *logs);

@@ -13,12 +13,19 @@
 /* Processes and directories that one census looks at. */
 #define CENSUS_MAX 512
 
+#define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
+
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
 	STAT_STATE = 3,
 	STAT_PPID = 4,
+	STAT_GROUP = 5,
+	STAT_FLAGS = 9,
 	STAT_UTIME = 14,
 	STAT_STIME = 15,
+	STAT_CUTIME = 16,
+	STAT_CSTIME = 17,
 	STAT_THREADS = 20,
 	STAT_START = 22,
 	STAT_WCHAN = 35,
@@ -63,7 +70,12 @@ bool procfs_parse_stat(const char *text, struct process_stat *stat)
 
 	*stat = (struct process_stat){
 		.ended = (end[2] == 'Z' || end[2] == 'X') && field[STAT_THREADS] <= 1,
+		.exiting = field[STAT_FLAGS] & PF_EXITING && field[STAT_THREADS] <= 1,
+		.only_forked = field[STAT_FLAGS] & PF_FORKNOEXEC,
 		.ppid = (pid_t)field[STAT_PPID],
+		.group = (pid_t)field[STAT_GROUP],
+		.reaped_user_ticks = field[STAT_CUTIME],
+		.reaped_system_ticks = field[STAT_CSTIME],
 		.user_ticks = field[STAT_UTIME],
 		.system_ticks = field[STAT_STIME],
 		.start_ticks = field[STAT_START],

@@ -9,10 +9,15 @@
 
 struct process_stat {
 	char comm[COMM_SIZE];
-	bool ended; /* a zombie whose threads are all gone */
+	bool ended;	  /* a zombie whose threads are all gone */
+	bool exiting;	  /* its first thread, which is also its only one */
+	bool only_forked; /* it still runs its parent's program */
 	pid_t ppid;
+	pid_t group;
 	uint64_t user_ticks;
 	uint64_t system_ticks;
+	uint64_t reaped_user_ticks; /* these two are of the children that it has waited for */
+	uint64_t reaped_system_ticks;
 	uint64_t start_ticks; /* since boot */
 	bool status_known;
 	int status;

@@ -1,4 +1,4 @@
-# main puts the agent's mode in place of each at sign.
+# main puts a word in place of each at sign.
 apiVersion: batch/v1
 kind: Job
 metadata: {name: brief-@, namespace: shop}

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * For `cgtide run --generations`, and an object of its own. Each page that the cgroup adds to an
+ * anonymous LRU list is marked with the current cohort, until it is freed. Marks are by page, not
+ * by folio, because a huge one can be split and freed in parts.
+ */
+#include "cohort.h"
+
+#include "kernel.h"
+
+#define FOLIO_PAGES_MAX 1024
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+const volatile __u64 followed_id;
+const volatile __u64 frames;
+
+struct cohort_state state;
+
+struct chunk {
+	__u16 cohorts[COHORT_CHUNK];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, u32);
+	__type(value, struct chunk);
+} births SEC(".maps");
+
+/* All struct pages lie in one array, so no two have the same index modulo its length. */
+static __always_inline u64 frame_of(u64 page)
+{
+	return page / bpf_core_type_size(struct page);
+}
+
+static __always_inline __u16 *mark_of(u64 frame)
+{
+	u32 index = frame % frames / COHORT_CHUNK;
+	struct chunk *chunk = bpf_map_lookup_elem(&births, &index);
+
+	return chunk ? &chunk->cohorts[frame % COHORT_CHUNK] : NULL;
+}
+
+/* A page that reclaim takes off its list and puts back keeps its first mark. */
+__noinline int mark_page(u64 frame)
+{
+	u32 current = state.current % COHORT_COUNT;
+	__u16 *mark = mark_of(frame);
+
+	if (!mark || *mark)
+		return 0;
+	*mark = current;
+	__sync_fetch_and_add(&state.cohorts[current].born, 1);
+	__sync_fetch_and_add(&state.born_since_exit, 1);
+	if (state.born_since_exit >= COHORT_WORK_PAGES)
+		state.exit_expected = 0;
+	return 0;
+}
+
+__noinline int unmark_page(u64 frame)
+{
+	__u16 *mark = mark_of(frame);
+	struct cohort *cohort;
+
+	if (!mark || !*mark)
+		return 0;
+	cohort = &state.cohorts[*mark % COHORT_COUNT];
+	*mark = 0;
+	__sync_fetch_and_add(&cohort->freed, 1);
+	if (!state.exit_expected && !(BPF_CORE_READ(current_task(), flags) & PF_EXITING))
+		return 0;
+	cohort_note_exit(&state);
+	if (cohort->exit != state.exit) {
+		cohort->exit = state.exit;
+		cohort->freed_by_exit = 0;
+	}
+	__sync_fetch_and_add(&cohort->freed_by_exit, 1);
+	return 0;
+}
+
+__noinline int is_followed(u64 owner)
+{
+	struct mem_cgroup *memcg = owner_memcg(owner);
+
+	for (u32 depth = 0; depth < TIDE_DEPTH_MAX && memcg; depth++) {
+		if (cgroup_id(css_cgroup(memcg)) == followed_id)
+			return true;
+		memcg = css_parent(memcg);
+	}
+	return false;
+}
+
+/* A global function takes only numbers, and the verifier knows a typed pointer for what it is. */
+static __always_inline u64 as_number(void *pointer)
+{
+	u64 number;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &pointer);
+	return number;
+}
+
+SEC("tp_btf/mm_lru_insertion")
+int BPF_PROG(on_birth, void *folio)
+{
+	u64 frame, pages;
+
+	if (!folio_has_flag(folio, PG_swapbacked) || !is_followed(folio_owner(folio)))
+		return 0;
+	frame = frame_of(as_number(folio));
+	pages = folio_pages(folio);
+	for (u32 i = 0; i < FOLIO_PAGES_MAX && i < pages; i++)
+		mark_page(frame + i);
+	return 0;
+}
+
+SEC("raw_tp/mm_page_free")
+int BPF_PROG(on_free, u64 page, unsigned int order)
+{
+	u64 pages = 1ULL << (order & 0x1f);
+
+	for (u32 i = 0; i < FOLIO_PAGES_MAX && i < pages; i++)
+		unmark_page(frame_of(page) + i);
+	return 0;
+}

@@ -1,0 +1,77 @@
+// What every page uses. Names from a report only ever become text nodes.
+'use strict';
+
+const report = JSON.parse(document.getElementById('data').textContent);
+const main = document.querySelector('main');
+const COLOURS = { usage: '#2b7bd6', peak: '#e08a1e', other: '#8a94a3', limit: '#d03a30' };
+const MIB = 1024 * 1024;
+
+function add(parent, tag, text, className) {
+  const element = parent.appendChild(document.createElement(tag));
+
+  if (text !== undefined) element.textContent = text;
+  if (className) element.className = className;
+  return element;
+}
+
+function size(bytes) {
+  const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
+  const power = Math.min(Math.floor(Math.log2(Math.max(Math.abs(bytes), 1)) / 10), 4);
+
+  if (bytes === undefined) return '';
+  return `${(bytes / 1024 ** power).toFixed(power ? 1 : 0)} ${units[power]}`;
+}
+
+function duration(us) {
+  const [scale, unit] = [[86400e6, 'd'], [3600e6, 'h'], [60e6, 'min'], [1e6, 's']].find(
+    ([each]) => us >= each,
+  ) ?? [1e3, 'ms'];
+
+  return `${Number((us / scale).toPrecision(3))} ${unit}`;
+}
+
+function tiles(pairs) {
+  const row = add(main, 'div', undefined, 'tiles');
+
+  for (const [label, value] of pairs) if (value !== '') add(add(row, 'div', label), 'b', value);
+}
+
+// A column is [heading, row => text, whether it holds words]. One that is empty is left out.
+function table(parent, rows, columns) {
+  const shown = columns.filter(([, cell]) => rows.some((row) => (cell(row) ?? '') !== ''));
+  const element = add(add(parent, 'div', undefined, 'scroll'), 'table');
+  const head = add(element, 'tr');
+
+  for (const [heading, , words] of shown) add(head, 'th', heading, words ? '' : 'number');
+  for (const row of rows) {
+    const line = add(element, 'tr');
+
+    for (const [, cell, words] of shown) add(line, 'td', cell(row) ?? '', words ? '' : 'number');
+  }
+}
+
+function line(label, colour, data, more) {
+  return { label, data, borderColor: colour, backgroundColor: colour, borderWidth: 1.5, pointRadius: 0, ...more };
+}
+
+function chart(parent, type, data, x, unit) {
+  const style = getComputedStyle(document.documentElement);
+  const canvas = add(add(parent, 'div', undefined, 'chart'), 'canvas');
+
+  Chart.defaults.color = style.getPropertyValue('--faint');
+  Chart.defaults.borderColor = style.getPropertyValue('--rule');
+  return new Chart(canvas, {
+    type,
+    data,
+    options: {
+      animation: false,
+      maintainAspectRatio: false,
+      interaction: { mode: 'nearest', axis: 'x', intersect: false },
+      plugins: {
+        legend: { labels: { boxWidth: 12 } },
+        tooltip: { callbacks: x.tooltip ? { title: ([item]) => x.tooltip(item.parsed.x) } : {} },
+      },
+      scales: { x, y: { beginAtZero: true, title: { display: true, text: unit } } },
+    },
+  });
+}

@@ -1,0 +1,241 @@
+# frozen_string_literal: true
+
+# Loaded through RUBYOPT. It writes the records that profile/trace.h describes, and must load
+# nothing that the application might, whose cost it would hide.
+module CgtideShim
+  KERNEL_CLASS = Kernel.instance_method(:class)
+  MODULE_NAME = Module.instance_method(:name)
+
+  class << self
+    def start
+      tasks = File.read("#{__dir__}/task").split
+      @statm_buffer = String.new(capacity: 128)
+      @page_size = File.read('/proc/self/smaps', 512)[/KernelPageSize: *(\d+)/, 1].to_i * 1024
+      open_trace
+      at_exit { finish(tasks) }
+      Loads.hook if tasks.include?('deps')
+      Objects.start if tasks.include?('objects')
+      Generations.start if tasks.include?('generations')
+    rescue SystemCallError
+      nil # another user's process, which cannot be measured but must still run
+    end
+
+    def rss
+      open_trace if @pid != Process.pid
+      @statm.pread(128, 0, @statm_buffer).split(' ', 3)[1].to_i * @page_size
+    rescue SystemCallError, IOError
+      0
+    end
+
+    def write(*fields)
+      open_trace if @pid != Process.pid
+      @trace.syswrite(fields.map! { |field| field.to_s.b.tr("\t\n", '  ') }.join("\t") << "\n")
+    rescue SystemCallError, IOError
+      nil # the application has closed it
+    end
+
+    private
+
+    def open_trace
+      @pid = Process.pid
+      @statm = File.open('/proc/self/statm')
+      @trace = File.open("#{__dir__}/traces/#{@pid}", 'wb')
+      write('runtime', 'ruby', rss)
+    end
+
+    def finish(tasks)
+      Objects.stop if tasks.include?('objects')
+      Generations.stop if tasks.include?('generations')
+      announce if tasks.include?('announce')
+      Gems.write
+      Objects.write if tasks.include?('objects')
+    end
+
+    def announce
+      File.write(flag = "#{__dir__}/traces/.ending", '')
+      400.times { File.exist?(flag) ? sleep(0.005) : break }
+    rescue SystemCallError
+      nil
+    end
+  end
+
+  # Where each gem's files are. Default gems and Debian's lie among the standard library's.
+  module Gems
+    def self.write
+      return unless defined?(Gem)
+
+      shared = RbConfig::CONFIG.values_at('rubylibdir', 'rubyarchdir', 'vendordir', 'vendorlibdir',
+                                          'vendorarchdir', 'sitelibdir', 'sitearchdir').compact
+      defaults = Gem::Specification.respond_to?(:default_stubs) ? Gem::Specification.default_stubs : []
+      (Gem.loaded_specs.values + defaults).each do |spec|
+        own = [spec.full_gem_path, spec.extension_dir] - [Dir.pwd]
+        (own + shared.map { |root| "#{root}/#{spec.name.tr('-', '/')}" }).each do |prefix|
+          CgtideShim.write('package', spec.name, spec.version, prefix)
+        end
+      end
+      shared.each { |root| CgtideShim.write('root', root) }
+    rescue StandardError
+      nil # the paths themselves name most gems
+    end
+  end
+
+  # Lies between Object and Kernel, so that it sees a load whoever redefines Kernel#require.
+  module Loads
+    PLAIN_REQUIRE = Kernel.method(:require)
+
+    class << self
+      def hook
+        Object.include(self)
+        hook_singleton
+      end
+
+      # Bundler.require calls Kernel.require, which Bundler's set-up can put back as it was.
+      def hook_singleton
+        original = Kernel.method(:require)
+        return if @hooked && original.source_location
+
+        @hooked = true
+        verbose, $VERBOSE = $VERBOSE, nil
+        Kernel.define_singleton_method(:require) { |name| Loads.measure(name) { original.call(name) } }
+        $VERBOSE = verbose
+      end
+
+      def measure(name, path = nil)
+        outer = Thread.current[:cgtide_load]
+        return yield if outer.equal?(name) # one require that calls the other
+
+        thread = Thread.current.object_id
+        CgtideShim.write('enter', thread, CgtideShim.rss, Thread.current[:cgtide_load] = name)
+        begin
+          loaded = yield
+        ensure
+          Thread.current[:cgtide_load] = outer
+          CgtideShim.write('leave', thread, CgtideShim.rss, loaded ? path || $LOADED_FEATURES.last : '')
+          CgtideShim.write('again', thread, name) if loaded == false
+          hook_singleton if loaded && !outer
+        end
+      end
+    end
+
+    private
+
+    def require(name)
+      Loads.measure(name) { super }
+    end
+
+    def load(name, *)
+      Loads.measure(name, File.expand_path(name)) { super }
+    end
+
+    def require_relative(name)
+      location = caller_locations(1, 1).first
+      base = location.absolute_path || location.path
+      raise LoadError, 'cannot infer basepath' if base.start_with?('(eval')
+
+      path = File.expand_path(name, File.dirname(base))
+      Loads.measure(path) { PLAIN_REQUIRE.call(path) }
+    end
+  end
+
+  # With the collector off, every object made is still there to be counted at the end.
+  module Objects
+    # What Bundler needs to resolve the Gemfile is no cost of the application's.
+    module AfterSetup
+      def setup(*)
+        super.tap { Objects.restart }
+      end
+    end
+
+    class << self
+      def start
+        require 'objspace.so'
+        begin_tracing
+        return if defined?(Bundler::Runtime)
+
+        TracePoint.new(:end) do |point|
+          next unless MODULE_NAME.bind(point.self).call == 'Bundler::Runtime'
+
+          point.self.prepend(AfterSetup)
+          point.disable
+        end.enable
+      end
+
+      def restart
+        return if @restarted
+
+        @restarted = true
+        ObjectSpace.trace_object_allocations_stop
+        ObjectSpace.trace_object_allocations_clear
+        begin_tracing
+      end
+
+      def stop
+        @sums = Hash.new { |by_file, file| by_file[file] = {} }
+        count(0)
+        collect
+        count(2)
+        ObjectSpace.trace_object_allocations_stop
+      end
+
+      def write
+        @sums.each do |file, by_class|
+          by_class.each { |name, sums| CgtideShim.write('objects', file, name, *sums) }
+        end
+      end
+
+      def collect
+        GC.enable
+        3.times { GC.start }
+      end
+
+      def each_traced
+        ObjectSpace.each_object do |object|
+          file = ObjectSpace.allocation_sourcefile(object)
+          yield object, file if file && file != __FILE__
+        end
+      end
+
+      private
+
+      def begin_tracing
+        collect
+        GC.disable
+        ObjectSpace.trace_object_allocations_start
+      end
+
+      def count(column)
+        names = Hash.new { |all, type| all[type] = MODULE_NAME.bind(type).call || '(anonymous)' }
+        names.compare_by_identity
+        each_traced do |object, file|
+          sums = @sums[file][names[KERNEL_CLASS.bind(object).call]] ||= [0, 0, 0, 0]
+          sums[column] += ObjectSpace.memsize_of(object)
+          sums[column + 1] += 1
+        end
+      end
+    end
+  end
+
+  # Only sums leave the process: no heap dump is made, as that would hold its strings.
+  module Generations
+    def self.start
+      require 'objspace.so'
+      @first = GC.count
+      ObjectSpace.trace_object_allocations_start
+    end
+
+    def self.stop
+      sums = (@first..GC.count).to_h { |number| [number, [0, 0]] }
+      Objects.collect
+      Objects.each_traced do |object, _|
+        next unless (sum = sums[ObjectSpace.allocation_generation(object)])
+
+        sum[0] += ObjectSpace.memsize_of(object)
+        sum[1] += 1
+      end
+      ObjectSpace.trace_object_allocations_stop
+      sums.each { |number, sum| CgtideShim.write('generation', number, *sum) }
+    end
+  end
+
+  start
+end

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A run's memory over time, in a bounded number of points. All zero is empty. */
+#pragma once
+
+#include <jansson.h>
+
+#include "model/metrics.h"
+
+#define TIMELINE_POINTS 600
+
+struct point {
+	uint64_t time_us; /* since the start */
+	uint64_t working_set_bytes;
+	uint64_t anon_shmem_bytes;
+	uint64_t anon_shmem_peak_bytes; /* since the point before */
+};
+
+struct timeline {
+	struct point points[TIMELINE_POINTS];
+	size_t count;
+	uint64_t spacing_us;
+	uint64_t working_set_peak_bytes;
+	uint64_t anon_shmem_peak_bytes;
+};
+
+void timeline_add(struct timeline *timeline, uint64_t time_us, const struct metrics *metrics);
+
+/* Takes only the peaks, for a moment when the command is already on its way out. */
+void timeline_raise(struct timeline *timeline, const struct metrics *metrics);
+
+/* Adds the peaks, the last values, the slope from @since_us on, and the points to @report. */
+void timeline_report(const struct timeline *timeline, uint64_t since_us, json_t *report);
