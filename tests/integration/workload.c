@@ -140,6 +140,42 @@ static void do_free(long number, const char *text)
 	held_count = 0;
 }
 
+/* "drop INDEX MIB" frees the start of an earlier allocation. */
+static void do_drop(long index, const char *text)
+{
+	char *memory = held[index].address;
+
+	memory += -(unsigned long)memory % HUGE_PAGE;
+	check(!munmap(memory, strtol(text, NULL, 10) * MIB), "munmap");
+}
+
+/* "copies COUNT MILLISECONDS" forks, and so shares our pages for that long. */
+static void do_copies(long count, const char *text)
+{
+	while (count--) {
+		if (!fork()) {
+			usleep(strtol(text, NULL, 10) * 1000);
+			_exit(0);
+		}
+	}
+	while (wait(NULL) > 0)
+		continue;
+}
+
+static int doze(void *milliseconds)
+{
+	return usleep(*(long *)milliseconds * 1000);
+}
+
+/* A child that has our very memory for a while, as between vfork() and exec(). */
+static void do_borrower(long milliseconds, const char *text)
+{
+	static char stack[16384] __attribute__((aligned(16)));
+
+	clone(doze, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, &milliseconds);
+	check(wait(NULL) > 0, "clone");
+}
+
 /* "write MIB PATH" */
 static void do_write(long mib, const char *path)
 {
@@ -222,12 +258,13 @@ static const struct {
 	const char *name;
 	void (*run)(long number, const char *text);
 } commands[] = {
-	{ "spin", do_spin },	     { "threads", do_threads }, { "sleepers", do_sleepers },
-	{ "syscalls", do_syscalls }, { "pin", do_pin },		{ "anon", do_anon },
-	{ "huge", do_huge },	     { "free", do_free },	{ "write", do_write },
-	{ "read", do_read },	     { "sync", do_sync },	{ "unlink", do_unlink },
-	{ "forks", do_forks },	     { "sleep", do_sleep },	{ "name", do_name },
-	{ "exit", do_exit },	     { "shell", do_shell },
+	{ "spin", do_spin },	     { "threads", do_threads },	  { "sleepers", do_sleepers },
+	{ "syscalls", do_syscalls }, { "pin", do_pin },		  { "anon", do_anon },
+	{ "huge", do_huge },	     { "free", do_free },	  { "write", do_write },
+	{ "read", do_read },	     { "sync", do_sync },	  { "unlink", do_unlink },
+	{ "forks", do_forks },	     { "sleep", do_sleep },	  { "name", do_name },
+	{ "exit", do_exit },	     { "shell", do_shell },	  { "drop", do_drop },
+	{ "copies", do_copies },     { "borrower", do_borrower },
 };
 
 /* "NAME [NUMBER] [TEXT]" */

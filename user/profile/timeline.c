@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "format/fields.h"
 
+#define EXIT_US (50 * US_PER_MS)
+
 static struct point join(const struct point *earlier, struct point later)
 {
 	later.anon_shmem_peak_bytes =
@@ -51,8 +53,23 @@ void timeline_add(struct timeline *timeline, uint64_t time_us, const struct metr
 	timeline_raise(timeline, metrics);
 }
 
+/* A runtime frees its heap on the way out, so the final size is that before the closing fall. */
+static const struct point *before_exit(const struct timeline *timeline, const struct point *last)
+{
+	const struct point *final = last;
+
+	for (const struct point *point = last;
+	     point > timeline->points && point->time_us + EXIT_US > last->time_us; point--) {
+		if (point[-1].anon_shmem_bytes > final->anon_shmem_bytes)
+			final = point - 1;
+	}
+	while (final > timeline->points && final[-1].anon_shmem_bytes > final->anon_shmem_bytes)
+		final--;
+	return final;
+}
+
 /* By least squares, in bytes a second. */
-static double slope(const struct timeline *timeline, uint64_t since_us)
+static double slope(const struct timeline *timeline, uint64_t since_us, uint64_t until_us)
 {
 	double n = 0, x = 0, y = 0, xx = 0, xy = 0;
 
@@ -60,7 +77,7 @@ static double slope(const struct timeline *timeline, uint64_t since_us)
 		const struct point *point = &timeline->points[i];
 		double seconds;
 
-		if (point->time_us < since_us)
+		if (point->time_us < since_us || point->time_us > until_us)
 			continue;
 		seconds = (double)(point->time_us - since_us) / US_PER_S;
 		n++;
@@ -75,7 +92,9 @@ static double slope(const struct timeline *timeline, uint64_t since_us)
 void timeline_report(const struct timeline *timeline, uint64_t since_us, json_t *report)
 {
 	const struct point *last = &timeline->points[timeline->count - !!timeline->count];
-	double rise = slope(timeline, since_us);
+	/* A server is measured before it is stopped. */
+	const struct point *final = since_us ? last : before_exit(timeline, last);
+	double rise = slope(timeline, since_us, final->time_us);
 	json_t *points = json_array();
 
 	field_set(report, "memory_working_set_peak_bytes",
@@ -83,8 +102,9 @@ void timeline_report(const struct timeline *timeline, uint64_t since_us, json_t 
 	field_set(report, "memory_anon_shmem_peak_bytes",
 		  (json_int_t)timeline->anon_shmem_peak_bytes);
 	if (timeline->count) {
-		field_set(report, "memory_working_set_bytes", (json_int_t)last->working_set_bytes);
-		field_set(report, "memory_anon_shmem_bytes", (json_int_t)last->anon_shmem_bytes);
+		field_set(report, "memory_working_set_bytes",
+			  (json_int_t) final->working_set_bytes);
+		field_set(report, "memory_anon_shmem_bytes", (json_int_t) final->anon_shmem_bytes);
 	}
 	if (isfinite(rise))
 		field_set(report, "memory_slope_bytes_per_s", llround(rise));

@@ -28,5 +28,5 @@ void timeline_add(struct timeline *timeline, uint64_t time_us, const struct metr
 /* Takes only the peaks, for a moment when the command is already on its way out. */
 void timeline_raise(struct timeline *timeline, const struct metrics *metrics);
 
-/* Adds the peaks, the last values, the slope from @since_us on, and the points to @report. */
+/* Adds the peaks, the final values, the slope and the points. A load began @since_us, if not 0. */
 void timeline_report(const struct timeline *timeline, uint64_t since_us, json_t *report);
