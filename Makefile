@@ -14,14 +14,14 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 
 # libcurl is not linked, but loaded when a URL is set.
 # Expanded late, since `make deps run` installs these on the way.
-LIBRARIES = libbpf libelf jansson libevent_core libevent_extra inih sqlite3
-LIBRARY_CFLAGS = $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libcurl)
+LIBRARIES = libbpf libelf jansson libevent_core libevent_extra inih sqlite3 zlib ncursesw
+LIBRARY_CFLAGS = $(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libcurl))
 LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -ldl -lm -pthread
 
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter \
 	-Wno-missing-field-initializers
 # -iquote, so that bpf/ cannot shadow libbpf's <bpf/...>.
-USER_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Wmissing-prototypes -iquote user \
+USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR $(WARNINGS) -Wmissing-prototypes -iquote user \
 	-iquote include -isystem $(BUILD)/generated -DCHART_JS='"$(CHART_JS)"' $(LIBRARY_CFLAGS)
 HARDENING = -fstack-protector-strong -fPIE
 LINK_HARDENING = -pie -Wl,-z,relro,-z,now

@@ -8,19 +8,23 @@
 #include "cmd/options.h"
 #include "profile/launch.h"
 
-static const struct entry {
+static const struct subcommand {
 	const char *name;
 	const char *operands;
 	const char *summary;
 	enum command command;
 	int (*run)(struct settings *settings);
-} entries[] = {
+} subcommands[] = {
 	{ "watch", "", "Report the CPU and memory of cgroups or processes when they change",
 	  COMMAND_WATCH, command_watch },
+	{ "top", "", "Show pods, containers and services live, with their peaks and OOM kills",
+	  COMMAND_TOP, command_top },
 	{ "run", " -- CMD [ARGUMENT]...",
 	  "Measure a command and its children, down to each dependency", COMMAND_RUN, command_run },
 	{ "compare", " BASE HEAD", "Show what changed between two reports, and enforce budgets",
 	  COMMAND_COMPARE, command_compare },
+	{ "report", " FILE...", "Turn event logs into segments, right-sizing advice and charts",
+	  COMMAND_REPORT, command_report },
 	{ "replay", " FILE...", "Apply the rules to samples recorded with `watch --samples`",
 	  COMMAND_REPLAY, command_replay },
 	{ "doctor", "", "Say what this host supports, and check the numbers against the kernel's",
@@ -30,18 +34,18 @@ static const struct entry {
 static void print_usage(FILE *out)
 {
 	fputs("Usage: cgtide COMMAND [OPTION]...\n\n", out);
-	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
-		fprintf(out, "  %-8s %s\n", entries[i].name, entries[i].summary);
+	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
+		fprintf(out, "  %-8s %s\n", subcommands[i].name, subcommands[i].summary);
 	fputs("\n`cgtide COMMAND --help` lists a command's options; `cgtide --version` names this "
 	      "build.\n",
 	      out);
 }
 
-static int print_help(const struct entry *entry)
+static int print_help(const struct subcommand *subcommand)
 {
-	printf("Usage: cgtide %s [OPTION]...%s\n%s.\n\n", entry->name, entry->operands,
-	       entry->summary);
-	options_print_help(stdout, entry->command);
+	printf("Usage: cgtide %s [OPTION]...%s\n%s.\n\n", subcommand->name, subcommand->operands,
+	       subcommand->summary);
+	options_print_help(stdout, subcommand->command);
 	return STATUS_OK;
 }
 
@@ -53,19 +57,19 @@ static bool wants_help(char **arguments)
 	return *arguments && options_is_help(*arguments);
 }
 
-static int run(const struct entry *entry, char **arguments)
+static int run(const struct subcommand *subcommand, char **arguments)
 {
-	int status = entry->command == COMMAND_RUN ? EXIT_OWN_FAILURE : STATUS_USAGE;
+	int status = subcommand->command == COMMAND_RUN ? EXIT_OWN_FAILURE : STATUS_USAGE;
 	struct settings settings;
 	struct error error;
-	int result = options_load(&settings, entry->command, arguments, &error);
+	int result = options_load(&settings, subcommand->command, arguments, &error);
 
 	if (result == OPTIONS_HELP || (result && wants_help(arguments)))
-		status = print_help(entry);
+		status = print_help(subcommand);
 	else if (result)
 		log_error("%s", error.text);
 	else
-		status = entry->run(&settings);
+		status = subcommand->run(&settings);
 	settings_release(&settings);
 	return status;
 }
@@ -83,9 +87,10 @@ static int dispatch(char **arguments)
 		puts("cgtide " CGTIDE_VERSION);
 		return STATUS_OK;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
-		if (strcmp(name, entries[i].name) == 0)
-			return help ? print_help(&entries[i]) : run(&entries[i], arguments + 1);
+	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++) {
+		if (strcmp(name, subcommands[i].name) == 0)
+			return help ? print_help(&subcommands[i]) :
+				      run(&subcommands[i], arguments + 1);
 	}
 	log_error("unknown command \"%s\"; --help lists the commands", name);
 	return STATUS_USAGE;

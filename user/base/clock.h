@@ -31,3 +31,6 @@ struct clock_text clock_format(int64_t wall_us);
 
 /* Reads RFC 3339 with any offset, in the years 1970 to 9999. Zero or -EINVAL. */
 int clock_parse(const char *text, int64_t *wall_us);
+
+/* The same, or "[DATE ]HH:MM[:SS]" in UTC. Without a date, the nearest such time to @near_us. */
+int clock_parse_near(const char *text, int64_t near_us, int64_t *wall_us);

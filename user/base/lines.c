@@ -9,14 +9,20 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+int lines_adopt(struct lines *lines, FILE *file, size_t limit, struct error *error)
+{
+	*lines = (struct lines){ .file = file, .buffer = malloc(limit + 1), .limit = limit };
+	return lines->file && lines->buffer ? 0 : error_no_memory(error);
+}
+
 int lines_open(struct lines *lines, const char *path, size_t limit, struct error *error)
 {
-	*lines = (struct lines){ .limit = limit };
-	lines->file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-	if (!lines->file)
+	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+
+	*lines = (struct lines){};
+	if (!file)
 		return error_errno(error, -errno, "cannot open %s", path);
-	lines->buffer = malloc(limit + 1);
-	return lines->buffer ? 0 : error_no_memory(error);
+	return lines_adopt(lines, file, limit, error);
 }
 
 void lines_close(struct lines *lines)

@@ -23,6 +23,9 @@ struct lines {
 /* Reads @path, or stdin for "-". Lines may be @limit bytes long. */
 int lines_open(struct lines *lines, const char *path, size_t limit, struct error *error);
 
+/* The same for a stream, which it takes over. That may be NULL, for lack of memory. */
+int lines_adopt(struct lines *lines, FILE *file, size_t limit, struct error *error);
+
 void lines_close(struct lines *lines);
 
 /*

@@ -10,6 +10,12 @@
 #define PATIENCE_MS 20
 
 static bool may_drop;
+static _Atomic bool is_muted;
+
+void log_mute(bool muted)
+{
+	is_muted = muted;
+}
 
 void log_never_block(void)
 {
@@ -22,7 +28,7 @@ static void log_line(const char *level, const char *format, va_list arguments)
 	char printable[2048];
 	char message[1024];
 
-	if (may_drop && poll(&ready, 1, PATIENCE_MS) == 0)
+	if (is_muted || (may_drop && poll(&ready, 1, PATIENCE_MS) == 0))
 		return;
 	vsnprintf(message, sizeof(message), format, arguments);
 	fprintf(stderr, "cgtide: %s%s\n", level,

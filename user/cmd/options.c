@@ -239,7 +239,8 @@ static int load_layers(struct settings *settings, enum command command, const ch
 
 	*settings = (struct settings){};
 	for (const struct setting *setting = setting_table; !result && setting->name; setting++) {
-		if (setting->fallback)
+		if (setting->fallback &&
+		    setting == find_setting(command, setting->name, strlen(setting->name)))
 			result = parse_value(&file, setting, setting->fallback, error);
 	}
 	if (!result && config_path)

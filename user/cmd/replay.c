@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/lines.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -104,16 +104,10 @@ static int read_files(struct replay *replay, struct error *error)
 
 static int check_operands(const struct settings *settings, struct error *error)
 {
-	struct stat output;
-	struct stat input;
-
 	if (!settings->operands.count)
 		return error_set(error, -EINVAL, "replay needs a FILE, or - for standard input");
-	if (stat(settings->output.path, &output) || !S_ISREG(output.st_mode))
-		return 0;
 	for (size_t i = 0; i < settings->operands.count; i++) {
-		if (!stat(settings->operands.items[i], &input) && input.st_dev == output.st_dev &&
-		    input.st_ino == output.st_ino)
+		if (file_is_same(settings->output.path, settings->operands.items[i]))
 			return error_set(error, -EINVAL,
 					 "%s is both the input and the output; add --output -",
 					 settings->output.path);

@@ -6,9 +6,11 @@
 #include "model/receiver.h"
 #include "profile/profile.h"
 #include "report/comparison.h"
+#include "report/fleet.h"
 #include "sink/metrics/registry.h"
 #include "sink/output.h"
 #include "source/processes.h"
+#include "tui/columns.h"
 
 #define PERIOD_MIN_US 50000
 
@@ -18,6 +20,8 @@ enum command {
 	COMMAND_DOCTOR = 1 << 2,
 	COMMAND_RUN = 1 << 3,
 	COMMAND_COMPARE = 1 << 4,
+	COMMAND_TOP = 1 << 5,
+	COMMAND_REPORT = 1 << 6,
 };
 
 enum run_file {
@@ -32,6 +36,14 @@ enum source_choice {
 	SOURCE_BPF,
 	SOURCE_CGROUPFS,
 	SOURCE_COUNT,
+};
+
+struct top_config {
+	bool once;
+	bool flat;
+	enum column sort;
+	struct strlist logs;
+	char *at;
 };
 
 struct settings {
@@ -58,6 +70,8 @@ struct settings {
 	struct profile_config profile;
 	char *run_files[RUN_FILE_COUNT];
 	struct comparison_config comparison;
+	struct fleet_config fleet;
+	struct top_config top;
 	struct strlist operands;
 };
 

@@ -41,6 +41,9 @@ extern const struct value_type value_comparison_format;
 extern const struct value_type value_budgets;
 extern const struct value_type value_threshold;
 extern const struct value_type value_tolerance;
+extern const struct value_type value_column;
+extern const struct value_type value_fleet_format;
+extern const struct value_type value_fleet_tables;
 
 /* For the types themselves. @names may have gaps; the second function sets the choice's bit. */
 int value_parse_choice(const char *text, const char *const *names, size_t count,

@@ -148,12 +148,13 @@ static void emit_outcome(struct engine *engine, struct row *row, struct sample *
 static void on_sample(struct observer *observer, struct row *row, struct sample *sample)
 {
 	struct engine *engine = engine_of(observer);
-	struct outcome outcome;
+	struct outcome outcome = {};
 
 	sample->partial |= engine->cut_short;
 	add_requests(engine, row, &sample->metrics);
 	if (row_is_reported(row) && !names_precede(&engine->names, row, sample)) {
-		bool fired = apply_rules(engine, row, sample, &outcome);
+		bool fired = !engine->config->without_rules &&
+			     apply_rules(engine, row, sample, &outcome);
 
 		if (fired || engine->config->samples) {
 			if (sample->final && engine->source)

@@ -12,6 +12,7 @@ struct engine_config {
 	struct delta_rule delta;
 	struct buckets buckets[RESOURCE_COUNT];
 	bool samples;
+	bool without_rules; /* for a sink that wants samples, and no events of them */
 	struct strlist ignored_commands;
 	struct names_config names;
 	bool recorded; /* rows come with their identity, and have passed the default filter */

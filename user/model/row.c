@@ -62,3 +62,47 @@ bool row_is_covered(const struct row *row)
 	}
 	return false;
 }
+
+static const char *either(const char *name, const char *otherwise)
+{
+	return name ? name : otherwise;
+}
+
+struct row_title row_title(const struct row *row)
+{
+	char *const *names = row->names;
+	const char *pod = either(names[NAME_POD], names[NAME_POD_UID]);
+	const char *own = names[NAME_CONTAINER];
+	struct row_title title = { "" };
+	char brief[32];
+
+	if (row->kind == KIND_CONTAINER && !own && names[NAME_CONTAINER_ID]) {
+		snprintf(brief, sizeof(brief), "%.12s", names[NAME_CONTAINER_ID]);
+		own = brief;
+	}
+	if (pod && (row->kind == KIND_POD || (row->kind == KIND_CONTAINER && own)))
+		snprintf(title.text, sizeof(title.text), "%s/%s%s%s",
+			 either(names[NAME_NAMESPACE], "pod"), pod,
+			 row->kind == KIND_POD ? "" : "/", row->kind == KIND_POD ? "" : own);
+	else if (row->kind == KIND_PROCESS && names[NAME_COMM])
+		snprintf(title.text, sizeof(title.text), row->pid ? "%s %d" : "%s",
+			 names[NAME_COMM], row->pid);
+	else
+		snprintf(title.text, sizeof(title.text), "%s",
+			 either(row->kind == KIND_CONTAINER ? own :
+				row->kind == KIND_SERVICE   ? names[NAME_UNIT] :
+				row->kind == KIND_HOST	    ? "host" :
+							      NULL,
+				either(row->path, "")));
+	return title;
+}
+
+struct row_key row_key(const struct row *row, const char *node, const char *boot_id)
+{
+	unsigned long long id = row->kind == KIND_PROCESS ? (uint64_t)row->pid : row->id;
+	struct row_key key;
+
+	snprintf(key.text, sizeof(key.text), "%s\n%s\n%d %llu %s", node, boot_id,
+		 row->kind == KIND_PROCESS, id, id ? "" : either(row->path, ""));
+	return key;
+}

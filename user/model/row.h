@@ -81,3 +81,19 @@ bool row_is_reported(const struct row *row);
 
 /* Whether what happens in @row is of interest: it is not excluded, and lies in a reported row. */
 bool row_is_covered(const struct row *row);
+
+#define ROW_TITLE_SIZE 1024
+
+struct row_title {
+	char text[ROW_TITLE_SIZE];
+};
+
+/* What a person calls it: "namespace/pod/container", a unit, or failing all its path. */
+struct row_title row_title(const struct row *row);
+
+struct row_key {
+	char text[ROW_TITLE_SIZE];
+};
+
+/* The same for all of a row's events, and for no other's: its id, or else its path. */
+struct row_key row_key(const struct row *row, const char *node, const char *boot_id);

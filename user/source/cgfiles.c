@@ -198,3 +198,28 @@ bool cgfiles_is_populated(const struct cgroup_layout *layout, const char *path)
 		       text, sizeof(text));
 	return text[0] != '\0';
 }
+
+uint64_t cgfiles_oom_kills(const struct cgroup_layout *layout, const struct row *row)
+{
+	char text[CGFILES_STAT_SIZE];
+	uint64_t kills = 0;
+
+	if (row->kind == KIND_HOST)
+		file_read(AT_FDCWD, "/proc/vmstat", text, sizeof(text));
+	else
+		hierarchy_read(&layout->rows, row->path,
+			       layout->rows.v1 ? "memory.oom_control" : "memory.events", text,
+			       sizeof(text));
+	file_field(text, "oom_kill", &kills);
+	return kills;
+}
+
+uint64_t cgfiles_usage_peak(const struct cgroup_layout *layout, const struct row *row)
+{
+	uint64_t bytes = 0;
+
+	if (row->kind != KIND_HOST)
+		read_number(&layout->rows, row->path,
+			    layout->rows.v1 ? "memory.max_usage_in_bytes" : "memory.peak", &bytes);
+	return bytes;
+}

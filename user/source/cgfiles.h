@@ -43,3 +43,7 @@ void cgfiles_complete(const struct cgroup_layout *layout, const struct row *row,
 
 /* Whether the cgroup holds a task itself. */
 bool cgfiles_is_populated(const struct cgroup_layout *layout, const char *path);
+
+/* What the kernel has kept of a row's whole life; zero where it keeps nothing. */
+uint64_t cgfiles_oom_kills(const struct cgroup_layout *layout, const struct row *row);
+uint64_t cgfiles_usage_peak(const struct cgroup_layout *layout, const struct row *row);

@@ -32,7 +32,7 @@ static void logged_row_free(struct logged_row *logged)
 }
 
 /* Paths are reused, so they identify a row only where there is no id. NULL without memory. */
-static char *row_key(const json_t *object, const struct origin *origin)
+static char *key_of_record(const json_t *object, const struct origin *origin)
 {
 	const char *kind = log_field_text(object, "kind");
 	const char *path = log_field_text(object, "cgroup");
@@ -80,7 +80,7 @@ static int feed_sample(struct log_source *log, const json_t *object, struct log_
 
 	if (result)
 		return result;
-	key = row_key(object, &record->origin);
+	key = key_of_record(object, &record->origin);
 	if (!key)
 		return error_no_memory(error);
 	HASH_FIND_STR(log->rows, key, logged);
@@ -122,7 +122,7 @@ static int feed_other(struct log_source *log, const json_t *object, struct log_r
 	if (record->type != EVENT_CGROUP_EXIT && !(record->type == EVENT_PROCESS_EXIT && kind &&
 						   strcmp(kind, kind_names[KIND_PROCESS]) == 0))
 		return 0;
-	key = row_key(object, &record->origin);
+	key = key_of_record(object, &record->origin);
 	if (!key)
 		return error_no_memory(error);
 	HASH_FIND_STR(log->rows, key, logged);

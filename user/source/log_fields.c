@@ -71,20 +71,28 @@ static int read_flag(const json_t *object, const char *key, bool *flag, struct e
 	return 0;
 }
 
-int log_fields_sample(const json_t *object, struct sample *sample, struct error *error)
+int log_fields_measurements(const json_t *object, struct sample *sample, struct error *error)
 {
 	const char *time = log_field_text(object, "time");
-	const struct metrics *metrics = &sample->metrics;
 
 	*sample = (struct sample){};
-	if (!log_field_text(object, "cgroup"))
-		return error_set(error, -EBADMSG, "the sample has no \"cgroup\" path");
 	if (!time || clock_parse(time, &sample->time_us))
 		return error_set(error, -EBADMSG,
-				 "the sample needs a \"time\" such as 2026-01-31T12:00:00Z");
+				 "the event needs a \"time\" such as 2026-01-31T12:00:00Z");
 	if (read_metrics(object, &sample->metrics, error) ||
 	    read_flag(object, "partial", &sample->partial, error) ||
 	    read_flag(object, "final", &sample->final, error))
+		return -EBADMSG;
+	return 0;
+}
+
+int log_fields_sample(const json_t *object, struct sample *sample, struct error *error)
+{
+	const struct metrics *metrics = &sample->metrics;
+
+	if (!log_field_text(object, "cgroup"))
+		return error_set(error, -EBADMSG, "the sample has no \"cgroup\" path");
+	if (log_fields_measurements(object, sample, error))
 		return -EBADMSG;
 	if (!metrics_get(metrics, METRIC_INTERVAL))
 		return error_set(error, -EBADMSG,

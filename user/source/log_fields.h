@@ -11,7 +11,8 @@
 const char *log_field_text(const json_t *object, const char *key);
 uint64_t log_field_id(const json_t *object, const char *key);
 
-/* Zero, or -EBADMSG with the field at fault. */
+/* Both return zero, or -EBADMSG with the field at fault. The first needs only a time. */
+int log_fields_measurements(const json_t *object, struct sample *sample, struct error *error);
 int log_fields_sample(const json_t *object, struct sample *sample, struct error *error);
 
 /* Both return zero or -ENOMEM. The first replaces the row's identity and keeps its state. */

@@ -109,14 +109,17 @@ node_is_ready() {
 		api /api/v1/namespaces/default/serviceaccounts/default
 }
 
-start_cluster() {
+start_node() {
 	bring_up_second_cpu
 	make_keys
 	configure_node
-	start etcd --data-dir /run/etcd
-	start_api_server
 	start containerd
 	build_images
+}
+
+start_cluster() {
+	start etcd --data-dir /run/etcd
+	start_api_server
 	await "the API server" api /readyz
 	start kubelet --config $keys/kubelet.yaml --kubeconfig $KUBECONFIG --node-ip $address
 	start kube-controller-manager --kubeconfig $KUBECONFIG --leader-elect=false --secure-port 0 \

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The values of the options of `run` and `compare`. */
+/* The values of the options of `run`, `compare`, `top` and `report`. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,3 +62,25 @@ static int parse_tolerance(const char *text, void *field, struct error *error)
 }
 
 const struct value_type value_tolerance = { parse_tolerance };
+
+static int parse_column(const char *text, void *field, struct error *error)
+{
+	return value_parse_choice(text, column_names, COLUMN_COUNT, field, error);
+}
+
+const struct value_type value_column = { parse_column };
+
+static int parse_fleet_format(const char *text, void *field, struct error *error)
+{
+	return value_parse_choice(text, fleet_format_names, FLEET_FORMAT_COUNT, field, error);
+}
+
+const struct value_type value_fleet_format = { parse_fleet_format };
+
+static int parse_fleet_table(const char *text, void *field, struct error *error)
+{
+	return value_parse_bit(text, fleet_table_names, TABLE_COUNT, field, error);
+}
+
+const struct value_type value_fleet_tables = { parse_fleet_table, value_clear_bits,
+					       .repeatable = true, .never_commas = true };

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "format/fields.h"
+#include "format/grid.h"
+#include "report/fleet.h"
+
+#define INCIDENTS_SHOWN 20
+
+/* By the end of @key; "-" if @object lacks it. */
+static struct units_text amount(const json_t *object, const char *key, bool is_cores)
+{
+	struct units_text text = { "-" };
+
+	if (!json_is_number(json_object_get(object, key)))
+		return text;
+	if (is_cores || text_ends_with(key, "_cores"))
+		snprintf(text.text, sizeof(text.text), "%g",
+			 json_number_value(json_object_get(object, key)));
+	else
+		text = (text_ends_with(key, "_us") ? units_duration :
+						     units_size)(field_number(object, key));
+	return text;
+}
+
+static struct units_text at(const json_t *object, const char *key)
+{
+	return amount(object, key, false);
+}
+
+static void add_count(struct grid *grid, const json_t *count)
+{
+	if (count)
+		grid_add(grid, "%lld", json_integer_value(count));
+	else
+		grid_add(grid, "%s", "");
+}
+
+static void add_buckets(struct grid *grid, const json_t *segment, const char *resource)
+{
+	const json_t *row;
+	size_t index;
+
+	json_array_foreach(json_object_get(segment, resource), index, row) {
+		bool is_first = !index && strcmp(resource, "memory") == 0;
+		bool is_bucket = json_object_get(row, "bucket");
+
+		if (index && !field_number(row, "reached") && !field_number(row, "fits"))
+			continue;
+		grid_add(grid, "%s", is_first ? field_text(segment, "name") : "");
+		add_count(grid, is_first ? json_object_get(segment, "workloads") : NULL);
+		grid_add(grid, "%s", index ? "" : resource);
+		grid_add(grid, "%s",
+			 is_bucket ? amount(row, "bucket", *resource == 'c').text : "larger");
+		add_count(grid, json_object_get(row, "reached"));
+		grid_add(grid, "%lld", field_number(row, "fits"));
+	}
+}
+
+static void print_segments(FILE *out, const json_t *report)
+{
+	struct grid grid = { (const char *const[]){ "Segment", ">Workloads", "", ">Bucket",
+						    ">Reached", ">Smallest to fit", NULL } };
+	const json_t *segment;
+	char by[256];
+	size_t index;
+
+	json_array_foreach(json_object_get(report, "segments"), index, segment) {
+		add_buckets(&grid, segment, "memory");
+		add_buckets(&grid, segment, "cpu");
+	}
+	fprintf(out, "\nSegments by %s\n",
+		text_printable(by, sizeof(by), field_text(report, "by")));
+	grid_print_text(&grid, out);
+}
+
+static void print_workloads(FILE *out, const json_t *report)
+{
+	static const char *const texts[] = { "name", "node", "segment" };
+	static const char *const amounts[] = { "memory_peak_bytes", "memory_fits_bytes",
+					       "cpu_peak_cores", "cpu_fits_cores" };
+	struct grid grid = { (const char *const[]){ "Workload", "Node", "Segment", ">Peak", ">Fits",
+						    ">CPU peak", ">Fits", NULL } };
+	const json_t *row;
+	size_t index;
+
+	json_array_foreach(json_object_get(report, "workloads"), index, row) {
+		for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+			grid_add(&grid, "%s", field_text(row, texts[i]));
+		for (size_t i = 0; i < ARRAY_SIZE(amounts); i++)
+			grid_add(&grid, "%s", at(row, amounts[i]).text);
+	}
+	fputs("\nWorkloads\n", out);
+	grid_print_text(&grid, out);
+}
+
+static void add_flags(struct grid *grid, const json_t *flags)
+{
+	char text[128] = "";
+	const json_t *flag;
+	size_t index;
+
+	json_array_foreach(flags, index, flag)
+		snprintf(text + strlen(text), sizeof(text) - strlen(text), "%s%s",
+			 index ? ", " : "", json_string_value(flag));
+	for (char *c = strchr(text, '_'); c; c = strchr(c, '_'))
+		*c = ' ';
+	grid_add(grid, "%s", text);
+}
+
+static void print_sizing(FILE *out, const json_t *report)
+{
+	static const char *const settings[] = { "memory_request_bytes", "memory_limit_bytes",
+						"cpu_request_cores", "cpu_limit_cores" };
+	struct grid grid = { (const char *const[]){ "Workload", ">Data", ">Peak", ">Request",
+						    ">Limit", ">CPU request", ">CPU limit", "",
+						    NULL } };
+	const json_t *row;
+	size_t index;
+
+	json_array_foreach(json_object_get(report, "sizing"), index, row) {
+		const json_t *suggested = json_object_get(row, "suggested");
+
+		grid_add(&grid, "%s", field_text(row, "name"));
+		grid_add(&grid, "%s", at(row, "observed_us").text);
+		grid_add(&grid, "%s", at(row, "memory_peak_bytes").text);
+		for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+			grid_add(&grid, "%s → %s",
+				 at(json_object_get(row, "present"), settings[i]).text,
+				 suggested ? at(suggested, settings[i]).text : "?");
+		add_flags(&grid, json_object_get(row, "flags"));
+	}
+	fputs("\nRight-sizing: present → suggested\n", out);
+	grid_print_text(&grid, out);
+}
+
+static void print_name(FILE *out, const char *before, const json_t *object, const char *key)
+{
+	char printable[1024];
+
+	if (*field_text(object, key))
+		fprintf(out, "%s%s", before,
+			text_printable(printable, sizeof(printable), field_text(object, key)));
+}
+
+static void print_incident(FILE *out, const json_t *incident)
+{
+	const json_t *each;
+	size_t index;
+
+	fprintf(out, "%.19sZ", field_text(incident, "time"));
+	print_name(out, " ", incident, "name");
+	print_name(out, " on ", incident, "node");
+	print_name(out, "\n  killed ", incident, "comm");
+	fprintf(out, " (pid %lld, %s)", field_number(incident, "pid"),
+		at(incident, "rss_bytes").text);
+	if (strcmp(field_text(incident, "constraint"), "host") == 0)
+		fputs(" as the host ran out", out);
+	else
+		fprintf(out, " at a limit of %s", at(incident, "memory_limit_bytes").text);
+	fprintf(out, "\n  memory: anonymous %s, shared %s, file %s, kernel %s",
+		at(incident, "memory_anon_bytes").text, at(incident, "memory_shmem_bytes").text,
+		at(incident, "memory_file_bytes").text, at(incident, "memory_kernel_bytes").text);
+	json_array_foreach(json_object_get(incident, "largest_processes"), index, each) {
+		print_name(out, index ? ", " : "\n  largest: ", each, "comm");
+		fprintf(out, " %s", at(each, "rss_bytes").text);
+	}
+	json_array_foreach(json_object_get(incident, "before"), index, each)
+		fprintf(out, "\n  %8s earlier: %s, peak %s", at(each, "earlier_us").text,
+			at(each, "memory_working_set_bytes").text,
+			at(each, "memory_working_set_peak_bytes").text);
+	fputc('\n', out);
+}
+
+static void print_incidents(FILE *out, const json_t *report, size_t most)
+{
+	const json_t *incidents = json_object_get(report, "incidents");
+	size_t shown = MIN(json_array_size(incidents), most);
+
+	fprintf(out, "\nOOM kills: %lld", field_number(report, "oom_kills"));
+	if ((json_int_t)shown < field_number(report, "oom_kills"))
+		fprintf(out, ", of which %zu follow%s", shown,
+			shown == most ? "; --table incidents shows more" : "");
+	fputc('\n', out);
+	for (size_t i = 0; i < shown; i++)
+		print_incident(out, json_array_get(incidents, i));
+}
+
+void fleet_print_text(FILE *out, const json_t *report, unsigned int tables)
+{
+	fprintf(out, "Events: %lld, nodes: %lld, from %.19sZ to %.19sZ\n",
+		field_number(report, "events"), field_number(report, "nodes"),
+		field_text(report, "from"), field_text(report, "to"));
+	if (!tables || tables & BIT(TABLE_SEGMENTS))
+		print_segments(out, report);
+	if (tables & BIT(TABLE_WORKLOADS))
+		print_workloads(out, report);
+	if (!tables || tables & BIT(TABLE_SIZING))
+		print_sizing(out, report);
+	if (!tables || tables & BIT(TABLE_INCIDENTS))
+		print_incidents(out, report, tables ? SIZE_MAX : INCIDENTS_SHOWN);
+}
