@@ -7,7 +7,9 @@ _cgtide_values() {
 	--kind | --http-kinds) echo host pod container service cgroup ;;
 	--http-format) echo ndjson segment mixpanel otlp grist ;;
 	--kube-api) echo in-cluster off ;;
-	--format) echo json text ;;
+	--method) echo auto bpf proc ;;
+	--table) echo segments workloads sizing incidents ;;
+	--format) "$2" "${COMP_WORDS[1]}" --help | grep -e --format | grep -owE 'json|text|markdown|csv' | sort -u ;;
 	esac
 }
 
@@ -21,7 +23,7 @@ _cgtide() {
 	elif [[ $current == -* ]]; then
 		words=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null | awk '/^  --/ { print $1 }')
 	else
-		words=$(_cgtide_values "$previous")
+		words=$(_cgtide_values "$previous" "$program")
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
 }

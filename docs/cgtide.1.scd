@@ -7,6 +7,10 @@ cgtide - report the CPU and memory of containers, services and processes
 # SYNOPSIS
 
 *cgtide watch* [_OPTION_]...++
+*cgtide top* [_OPTION_]...++
+*cgtide run* [_OPTION_]... -- _CMD_ [_ARGUMENT_]...++
+*cgtide compare* [_OPTION_]... _BASE_ _HEAD_++
+*cgtide report* [_OPTION_]... _FILE_...++
 *cgtide replay* [_OPTION_]... _FILE_...++
 *cgtide doctor* [_OPTION_]...
 
@@ -17,6 +21,13 @@ Its BPF programs also catch what happens between samples: memory spikes, cgroups
 that live for milliseconds, and OOM kills. They need Linux 5.10 with BTF, and
 root or CAP_BPF with CAP_PERFMON. Without those it polls files, and says what
 it then misses.
+
+*top* shows the same rows live, or steps through a log. Press ? for its keys.
+
+*run* measures one command with all its children, down to each dependency.
+*compare* shows what changed between two of its reports, and enforces budgets.
+
+*report* turns event logs into segments, right-sizing advice and charts.
 
 *replay* applies the rules to a log recorded with *watch --samples*.
 
@@ -68,7 +79,8 @@ left out.
 
 # EXIT STATUS
 
-0 for success, 1 for a failure, and 2 for bad usage or input.
+0 for success, 1 for a failure, 2 for bad usage or input, and 3 for a budget
+that is exceeded. *run* gives its command's, as *timeout*(1) does.
 
 # FILES
 

@@ -106,19 +106,42 @@ static int note_measurements(struct fleet *fleet, const struct archived *event)
 {
 	struct track *track = tracks_find(&fleet->tracks, event);
 	struct stretch stretches[2] = {};
-	int result = 0;
 
 	if (!track)
 		return -ENOMEM;
+	if (event->row.kind != KIND_HOST) {
+		track->workload = sizing_note(&fleet->sized, event, track->count);
+		if (!track->workload)
+			return -ENOMEM;
+	}
 	if (event->type != EVENT_OOM_KILL)
 		track_advance(track, event, stretches);
 	else if (fleet->oom_kills++ < INCIDENTS_MAX)
 		json_array_append_new(fleet->incidents, describe_incident(event, track));
-	if (event->row.kind != KIND_HOST)
-		result = sizing_note(&fleet->sized, event, stretches);
+	if (track->workload && (sizing_add(track->workload, &stretches[0]) ||
+				sizing_add(track->workload, &stretches[1])))
+		return -ENOMEM;
 	if (event->type == EVENT_CGROUP_EXIT || !track->count)
 		tracks_end(&fleet->tracks, track);
-	return result;
+	return 0;
+}
+
+/* A row that said nothing up to the agent's end had not changed. */
+static int note_stop(struct fleet *fleet, const struct archived *event)
+{
+	struct track *track;
+	struct track *next;
+
+	HASH_ITER(hh, fleet->tracks, track, next) {
+		struct stretch tail = track_tail(track, event);
+
+		if (!*event->run_id || !track_is_of_run(track, event->run_id))
+			continue;
+		if (track->workload && sizing_add(track->workload, &tail))
+			return -ENOMEM;
+		tracks_end(&fleet->tracks, track);
+	}
+	return 0;
 }
 
 int fleet_note(struct fleet *fleet, const struct archived *event)
@@ -129,6 +152,9 @@ int fleet_note(struct fleet *fleet, const struct archived *event)
 	fleet->last_us = MAX(fleet->last_us, event->sample.time_us);
 	if (!json_object_get(fleet->nodes, event->node))
 		json_object_set(fleet->nodes, event->node, json_null());
+	if (event->type == EVENT_AGENT &&
+	    strcmp(field_text(event->object, "state"), "stopped") == 0)
+		return note_stop(fleet, event);
 	if (event->type == EVENT_AGENT || event->type == EVENT_PROCESS_EXIT)
 		return 0;
 	if (event->row.kind != KIND_HOST && census_note(&fleet->census, event))

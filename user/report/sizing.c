@@ -98,37 +98,38 @@ static void note_peaks(struct sized *sized, const struct archived *event)
 	}
 }
 
-int sizing_note(struct sized **all, const struct archived *event, const struct stretch stretches[2])
+struct sized *sizing_note(struct sized **all, const struct archived *event, bool had_events)
 {
 	const struct row *row = &event->row;
 	struct sized *sized = find_or_add(all, workload_title(row, row->kind).text, row->kind);
-	struct sample shown = event->sample;
 
 	if (!sized)
-		return -ENOMEM;
+		return NULL;
 	if (row->kind == KIND_CONTAINER && (row->names[NAME_POD] || row->names[NAME_POD_UID])) {
 		struct sized *pod = find_or_add(all, workload_title(row, KIND_POD).text, KIND_POD);
 
 		if (!pod)
-			return -ENOMEM;
+			return NULL;
 		pod->has_containers = true;
 	}
 	note_peaks(sized, event);
-	for (const struct stretch *each = stretches; each < stretches + 2; each++) {
-		double length = (double)each->length_us;
+	/* An exit's peak is that of its whole life, and belongs to no moment of a long one. */
+	if (!metrics_has(&event->sample.metrics, METRIC_WORKING_SET) ||
+	    (event->type == EVENT_CGROUP_EXIT && had_events))
+		return sized;
+	return trend_add(&sized->trend, &event->sample, event->type == EVENT_OOM_KILL) ? NULL :
+											 sized;
+}
 
-		sized->observed_us += each->length_us;
-		if (histogram_add(&sized->usage[RESOURCE_CPU], each->cores, length) ||
-		    histogram_add(&sized->usage[RESOURCE_MEMORY], (double)each->working_set_bytes,
-				  length))
-			return -ENOMEM;
-	}
-	if (!metrics_has(&shown.metrics, METRIC_WORKING_SET))
-		return 0;
-	/* An exit's peak is that of its whole life, and belongs to no moment of it. */
-	if (event->type == EVENT_CGROUP_EXIT && stretches[0].length_us)
-		return 0;
-	return trend_add(&sized->trend, &shown, event->type == EVENT_OOM_KILL);
+int sizing_add(struct sized *sized, const struct stretch *stretch)
+{
+	double length = (double)stretch->length_us;
+
+	sized->observed_us += stretch->length_us;
+	if (histogram_add(&sized->usage[RESOURCE_CPU], stretch->cores, length))
+		return -ENOMEM;
+	return histogram_add(&sized->usage[RESOURCE_MEMORY], (double)stretch->working_set_bytes,
+			     length);
 }
 
 static json_t *cores_up(double cores)

@@ -6,9 +6,11 @@
 
 struct sized;
 
+/* Takes the event's peaks and settings. Returns its workload, or NULL without memory. */
+struct sized *sizing_note(struct sized **all, const struct archived *event, bool had_events);
+
 /* Zero or -ENOMEM. */
-int sizing_note(struct sized **all, const struct archived *event,
-		const struct stretch stretches[2]);
+int sizing_add(struct sized *sized, const struct stretch *stretch);
 
 /* A new array, with the largest first. That many @timelines go to the first, and more to the
  * killed. */

@@ -9,6 +9,8 @@
 
 /* Longer than any likely heartbeat. A longer silence is a hole in the log. */
 #define SILENCE_MAX_US (2 * 3600 * US_PER_S)
+/* Stricter, since no later event shows that the row was still there. */
+#define TAIL_MAX_US (1800 * US_PER_S)
 
 struct track *tracks_find(struct track **tracks, const struct archived *event)
 {
@@ -43,6 +45,20 @@ static struct stretch fill_silence(const struct track *track, const struct metri
 	return silence;
 }
 
+bool track_is_of_run(const struct track *track, const char *run_id)
+{
+	return strncmp(track->run_id, run_id, sizeof(track->run_id) - 1) == 0;
+}
+
+struct stretch track_tail(const struct track *track, const struct archived *stopped)
+{
+	int64_t elapsed_us = stopped->sample.time_us - track->moments[0].time_us;
+
+	if (elapsed_us <= 0 || elapsed_us > (int64_t)TAIL_MAX_US)
+		return (struct stretch){};
+	return fill_silence(track, &(struct metrics){}, elapsed_us);
+}
+
 void track_advance(struct track *track, const struct archived *event, struct stretch stretches[2])
 {
 	const struct sample *sample = &event->sample;
@@ -57,7 +73,7 @@ void track_advance(struct track *track, const struct archived *event, struct str
 	if (track->count && !elapsed_us)
 		return;
 	if (track->count && elapsed_us > 0 && elapsed_us <= (int64_t)SILENCE_MAX_US &&
-	    strncmp(track->run_id, event->run_id, sizeof(track->run_id) - 1) == 0)
+	    track_is_of_run(track, event->run_id))
 		stretches[0] =
 			fill_silence(track, metrics, subtract_or_zero(elapsed_us, period_us));
 	stretches[1] = (struct stretch){ period_us, now.working_set_bytes, now.cores };

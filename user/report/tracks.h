@@ -19,6 +19,7 @@ struct track {
 	size_t count;
 	uint64_t cpu_usage_us; /* zero if unknown */
 	char run_id[40];
+	struct sized *workload; /* the caller's; NULL for the host */
 	UT_hash_handle hh;
 	char key[];
 };
@@ -35,6 +36,11 @@ struct track *tracks_find(struct track **tracks, const struct archived *event);
 
 /* Gives the time since the row's last event: before the event's own period, and that period. */
 void track_advance(struct track *track, const struct archived *event, struct stretch stretches[2]);
+
+/* The time from the row's last event to the end of its run, which @stopped tells of. */
+struct stretch track_tail(const struct track *track, const struct archived *stopped);
+
+bool track_is_of_run(const struct track *track, const char *run_id);
 
 void tracks_end(struct track **tracks, struct track *track);
 void tracks_release(struct track **tracks);

@@ -2,11 +2,13 @@
 #include "tui/details.h"
 
 #include <stdarg.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #include "base/units.h"
 
 #define PROCESSES_SHOWN 10
+#define PATH_WIDTH 70
 
 static PRINTF_LIKE(2) void say(struct strlist *lines, const char *format, ...)
 {
@@ -47,7 +49,8 @@ static void say_names(struct strlist *lines, const struct entry *entry)
 	static const enum name names[] = { NAME_WORKLOAD, NAME_IMAGE };
 
 	say(lines, "%s%s", entry->title, entry->state.ended_us ? " (exited)" : "");
-	say(lines, "%-9s %s", "cgroup", entry->row.path);
+	for (size_t done = 0; done < strlen(entry->row.path); done += PATH_WIDTH)
+		say(lines, "%-9s %.*s", done ? "" : "cgroup", PATH_WIDTH, entry->row.path + done);
 	if (*entry->node)
 		say(lines, "%-9s %s", "node", entry->node);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
