@@ -131,8 +131,7 @@ static void markdown_keeps_a_name_as_text(void **state)
 static void other_ways_to_write_the_same(void **state)
 {
 	static const char *const same[] = {
-		"\xef\xbb\xbf"
-		"a{name=\"x y\",version=\"1\"} 1.5\r\n\r\nb text\r\n",
+		"\357\273\277a{name=\"x y\",version=\"1\"} 1.5\r\n\r\nb text\r\n",
 		"# HELP a\n  a { name = \"x y\", version=\"1\", }\t15e-1 1700000000 # c\nb text\n# EOF",
 		"a{name=\"x y\",version=\"1\"} 9\nb text\na{name=\"x y\", version=\"1\"} 1.50",
 	};

@@ -120,9 +120,9 @@ static int take_list(void *context, const json_t *list, struct error *error)
 
 	/* Those that are still there come back in a moment. */
 	pthread_mutex_lock(&cluster->lock);
-	drop_deleted(cluster, LINGER_US);
 	for (struct entry *entry = cluster->entries; entry; entry = entry->hh.next)
 		entry->deleted_us = entry->deleted_us ? entry->deleted_us : clock_monotonic_us();
+	drop_deleted(cluster, LINGER_US);
 	pthread_mutex_unlock(&cluster->lock);
 
 	json_array_foreach(json_object_get(list, "items"), index, pod) {

@@ -123,7 +123,7 @@ int gauge_report(struct gauge *gauge, uint64_t since_us, json_t *report, struct 
 		family_add_cpu(&gauge->family, &user_us, &system_us);
 		add_last_peak(gauge, &roster);
 	}
-	field_set(report, "cpu_usage_us", (json_int_t)(user_us + system_us));
+	field_set(report, "cpu_usage_us", (json_int_t)user_us + (json_int_t)system_us);
 	field_set(report, "cpu_user_us", (json_int_t)user_us);
 	field_set(report, "cpu_system_us", (json_int_t)system_us);
 	timeline_report(&gauge->timeline, since_us, report);

@@ -2,6 +2,8 @@
 /* How the figures of one report differ from another's. */
 #pragma once
 
+#include <assert.h>
+
 #include "format/figures.h"
 
 /* A difference is noise unless it is above both. */
@@ -28,6 +30,7 @@ void changes_release(struct changes *changes);
 
 static inline const struct figure *change_figure(const struct change *change)
 {
+	assert(change->head || change->base);
 	return change->head ? change->head : change->base;
 }
 

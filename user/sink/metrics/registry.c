@@ -285,7 +285,8 @@ static void on_arrival(struct sink *sink, struct row *row)
 			inherit(&history, old);
 			drop_ended(registry, old);
 		}
-		if (row_is_reported(row) && enrol(registry, row))
+		member = row_is_reported(row) ? enrol(registry, row) : NULL;
+		if (member)
 			inherit(member->series, &history);
 	}
 	free(labels);
