@@ -12,7 +12,7 @@ lint: $(SKELETONS) ## Check formatting, layers, C, shell and the shims
 	scripts/check-layers
 	shellcheck -x $(SHELL_FILES)
 	mypy --strict --cache-dir $(BUILD)/mypy user/profile/shims/sitecustomize.py
-	ruby -wc user/profile/shims/ruby.rb
+	find user -name '*.rb' | xargs -n 1 ruby -wc
 	find user -name '*.js' -o -name '*.cjs' | xargs -n 1 node --check
 	@echo clang-tidy
 	@printf '%s\n' $(BPF_SOURCES) | $(TIDY) $(BPF_FLAGS) $(QUIETLY)

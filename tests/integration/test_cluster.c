@@ -162,9 +162,13 @@ static void an_outage_is_said_once_and_stops_nothing(void **state)
 	close(fd);
 
 	serve_list("first", "7", "red");
-	await_team(agent, "red");
+	close(serve("7", "first", 403));
+	serve_list("first", "8", "green");
+	fd = serve("8", "first", 200);
+	await_team(agent, "green");
 	await_metric(metrics_port, "cgtide_agent_kube_api_up", 1);
 	agent_stop_lossy(agent);
+	close(fd);
 	errors = agent_stderr(agent);
 	assert_contains(errors, "status 403 (the account needs to list and watch pods)");
 	assert_string_equal(strchr(errors, '\n'),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* `cgtide run` on real Ruby, Python and Node, against Debian's derailed. */
 #include <math.h>
+#include <sys/stat.h>
 
 #include "harness/net.h"
 #include "harness/runs.h"
@@ -127,6 +128,33 @@ static void a_rails_boot_gives_all_four_families(void **state)
 	assert_between(number_after(metrics, "\ngem_total_memory_allocation "), 5, 100);
 	assert_contains(metrics, "\ngem_code_size{name=\"railties\",version=\"");
 	assert_contains(metrics, "\ngem_memory_allocation{name=\"activesupport\",version=\"");
+}
+
+static void a_launcher_is_no_dependency(void **state)
+{
+	const char *script = app_file("app/bin/boot",
+				      "#!/usr/bin/env ruby\nrequire 'zeitwerk'\nBundler.require\n"
+				      "KEPT = 'a' * (50 << 20)\n");
+	json_t *deps;
+
+	require(!chmod(script, 0755));
+	use_gems(BASE_GEMS "gem 'zeitwerk', require: false\ngem 'mail'\n");
+	deps = at(run_report(in_app(), ARGS("--deps", "bundle", "exec", script)), "deps.ruby");
+	assert_between(number(deps, "total_bytes"), 8 * MIB, 30 * MIB);
+	assert_between(number(named(at(deps, "tree"), "mail"), "bytes"), 8 * MIB, 14 * MIB);
+	assert_between(number(named(at(deps, "packages"), "mail"), "bytes"), 8 * MIB, 14 * MIB);
+}
+
+static void the_shims_do_not_change_the_application(void **state)
+{
+	app_file("app/asks.rb", "puts caller.grep_v(/<internal:/).first\n");
+	assert_contains(output_of(ARGS("--deps", "ruby", "-I.", "-e", "require 'asks'")), "-e:1:");
+	output_of(ARGS(
+		"--deps", PYTHON, "-c",
+		"from unittest.mock import *\nwith patch('builtins.open', mock_open()): import csv"));
+	app_file("app/own.mjs", "var Symbol = 1, globalThis = 2;\nexport default Symbol;\n");
+	app_file("app/main.mjs", "import './own.mjs';\n");
+	output_of(ARGS("--deps", "node", "main.mjs"));
 }
 
 static const char *metrics_with(const char *name, const char *gems)
@@ -340,6 +368,8 @@ int main(void)
 		TEST(mail_and_nokogiri_cost_what_derailed_says),
 		TEST(rails_costs_what_derailed_says),
 		TEST(a_rails_boot_gives_all_four_families),
+		TEST(a_launcher_is_no_dependency),
+		TEST(the_shims_do_not_change_the_application),
 		TEST(one_more_gem_is_one_more_row),
 		TEST(ruby_charges_the_right_file),
 		TEST(python_charges_the_right_module),

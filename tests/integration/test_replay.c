@@ -223,7 +223,7 @@ static void broken_lines_are_numbered_and_the_rest_is_used(void **state)
 	assert_int_equal(child_wait(agent->child), 0);
 	assert_contains(agent_stderr(agent), "stdin: line 4 skipped: not JSON");
 	assert_null(strstr(agent_stderr(agent), "line 5"));
-	assert_contains(agent_stderr(agent), "line 6 skipped: the sample needs a \"time\"");
+	assert_contains(agent_stderr(agent), "line 6 skipped: the event needs a \"time\"");
 	assert_contains(agent_stderr(agent), "line 7 skipped: \"cpu_delta_us\" must be a number");
 	assert_contains(agent_stderr(agent), "line 10 skipped: the line is cut off");
 	agent_read(agent);

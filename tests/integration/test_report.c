@@ -200,6 +200,38 @@ static void an_incident_has_what_led_up_to_it(void **state)
 			"\",\"'=cmd|'x'!A0;'+1\",\"n1\",");
 }
 
+static void a_kill_counts_for_the_row_above_it(void **state)
+{
+	const char *log;
+	json_t *report;
+
+	begin_log();
+	event("usage", 0, pod("a", "go"), use(10, 50, 50, ",'cpu_peak_cores':0.24"));
+	event("oom_kill", 60, container("a", "a"), use(100, 128, 128, ",'constraint':'cgroup'"));
+	event("cgroup_exit", 70, pod("a", "go"), use(10, 0, 900, ""));
+	log = end_log();
+	report = REPORT(log, "--kind", "pod");
+	assert_int_equal(json_array_size(at(report, "sizing")), 1);
+	assert_int_equal(number(named(at(report, "sizing"), "dev/a"), "oom_kills"), 1);
+	assert_string_equal(dump(named(at(report, "sizing"), "dev/a"), "cpu_peak_cores"), "0.24");
+	assert_string_equal(
+		column(json_array_get(at(report, "incidents"), 0), "before", "earlier_us"),
+		"60000000 ");
+	assert_contains(agent_stdout(cgtide_run(ARGS("top", "--replay", log, "--kind", "pod"))),
+			" 900M      -    1      -  dev/a (exited)\n\n");
+	assert_int_equal(
+		child_wait(cgtide_run(ARGS("top", "--replay", log, "--at", "03:10"))->child), 2);
+}
+
+static void many_replicas_for_a_moment_are_too_little(void **state)
+{
+	begin_log();
+	for (int i = 0; i < 1000; i++)
+		event("cgroup_exit", 5, container(text("%d", i), "web"),
+		      use(10, 1, 1, ",'duration_us':5000000,'workload_kind':'Deployment'"));
+	assert_false(has(named(at(REPORT(end_log()), "sizing"), "dev/web/app"), "suggested"));
+}
+
 static void logs_as_people_collect_them(void **state)
 {
 	const char *plain = workspaces();
@@ -302,6 +334,8 @@ int main(void)
 		TEST(what_java_needs_compared_with_go),
 		TEST(advice_weighs_time_and_not_events),
 		TEST(an_incident_has_what_led_up_to_it),
+		TEST(a_kill_counts_for_the_row_above_it),
+		TEST(many_replicas_for_a_moment_are_too_little),
 		TEST(logs_as_people_collect_them),
 		TEST(memory_does_not_grow_with_the_log),
 		TEST(both_pages_draw_and_keep_a_name_as_text),

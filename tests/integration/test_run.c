@@ -137,7 +137,7 @@ static void a_daemon_is_counted_and_left_alone(void **method)
 
 static void a_server_under_load(void **method)
 {
-	const char *load = text("echo anon 90 | %s", workload_path());
+	const char *load = text("sleep 100 & echo anon 90 | %s", workload_path());
 	struct run *run;
 
 	run = run_finish(run_start(FED("anon 20; sleep 100000"),
@@ -152,6 +152,12 @@ static void a_server_under_load(void **method)
 	run = run_finish(run_start(NULL, ARGS("--method", *method, "--load", "sleep 100", "true")));
 	assert_int_equal(run->status, 1);
 	assert_contains(agent_stderr(run->agent), "true ended before the load did");
+
+	run = run_start(NULL, ARGS("--method", *method, "--load", "sleep 100", "sh", "-c",
+				   "trap '' HUP; echo; while :; do :; done"));
+	await_output(run);
+	kill(run->agent->child->pid, SIGHUP);
+	assert_int_equal(run_finish(run)->status, 128 + SIGHUP);
 }
 
 static void repeats_give_medians_and_spread(void **state)

@@ -17,10 +17,9 @@ struct reading {
 static int take_event(void *context, const struct archived *event, struct error *error)
 {
 	const struct reading *reading = context;
-	struct row row = event->row;
 
-	filter_apply(reading->filter, &row, SELECT_ALWAYS);
-	if (row.path && row.selection == SELECT_NEVER)
+	if (event->row.path &&
+	    !filter_passes(reading->filter, &event->row, event->type == EVENT_OOM_KILL))
 		return 0;
 	return fleet_note(reading->fleet, event) ? error_no_memory(error) : 0;
 }

@@ -70,7 +70,9 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
 {
 	struct sampler *sampler = context;
 
-	if (!sampler->paused)
+	if (sampler->paused)
+		sampler->after_poll(sampler);
+	else
 		poll_source(sampler);
 	schedule_poll(sampler);
 }

@@ -12,7 +12,7 @@
 /* Set the settings and the callback, and zero the rest. */
 struct sampler {
 	const struct settings *settings;
-	void (*after_poll)(struct sampler *sampler);
+	void (*after_poll)(struct sampler *sampler); /* or in place of one, while paused */
 
 	struct cgroup_layout layout;
 	struct event_base *loop;

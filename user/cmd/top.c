@@ -39,7 +39,8 @@ static void after_poll(struct sampler *sampler)
 {
 	struct top *top = container_of(sampler, struct top, sampler);
 
-	top->board.now_us = clock_wall_us();
+	if (!sampler->paused)
+		top->board.now_us = clock_wall_us();
 	board_expire(&top->board);
 	if (!top->once) {
 		screen_draw(&top->screen);
@@ -126,20 +127,20 @@ static enum status watch_log(struct top *top, const struct settings *settings)
 {
 	struct error *error = &top->sampler.error;
 	struct tape *tape = &top->tape;
-	int64_t time_us;
 
 	*tape = (struct tape){ &top->board, &settings->engine.filter };
 	if (tape_load(tape, &settings->top.logs, error))
 		return STATUS_USAGE;
 	tape_step(tape, true);
-	time_us = top->once ? tape_end_us(tape) : top->board.now_us;
-	if (settings->top.at && clock_parse_near(settings->top.at, tape_start_us(tape), &time_us)) {
+	if (top->once && !settings->top.at)
+		tape_seek(tape, tape_end_us(tape));
+	if (settings->top.at && tape_seek_text(tape, settings->top.at)) {
 		error_set(error, -EINVAL,
-			  "--at: \"%s\" is no time such as 14:05 or 2026-01-31T14:05:30Z",
-			  settings->top.at);
+			  "--at: \"%s\" is no time in the log, which runs from %.19sZ to %.19sZ",
+			  settings->top.at, clock_format(tape_start_us(tape)).text,
+			  clock_format(tape_end_us(tape)).text);
 		return STATUS_USAGE;
 	}
-	tape_seek(tape, time_us);
 	top->screen.tape = tape;
 	top->screen.paused = true;
 	if (top->once)

@@ -21,3 +21,13 @@ void filter_apply(const struct filter *filter, struct row *row, enum selection b
 		row->selection =
 			filter->cgroups.count || filter->kinds ? SELECT_ALWAYS : by_default;
 }
+
+bool filter_passes(const struct filter *filter, const struct row *row, bool is_oom_kill)
+{
+	struct filter applied = *filter;
+	struct row copy = *row;
+
+	applied.kinds = is_oom_kill ? 0 : filter->kinds;
+	filter_apply(&applied, &copy, SELECT_ALWAYS);
+	return copy.selection != SELECT_NEVER;
+}

@@ -16,3 +16,6 @@ struct filter {
 
 /* Sets the row's selection. @by_default applies unless cgroups or kinds are given. */
 void filter_apply(const struct filter *filter, struct row *row, enum selection by_default);
+
+/* For a recorded row. A kill is of interest whatever the kind of the victim's own cgroup. */
+bool filter_passes(const struct filter *filter, const struct row *row, bool is_oom_kill);

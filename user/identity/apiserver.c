@@ -74,6 +74,15 @@ static size_t on_body(const char *data, size_t size, size_t count, void *context
 	return server->result ? 0 : size * count;
 }
 
+static size_t on_header(const char *data, size_t size, size_t count, void *context)
+{
+	struct apiserver *server = context;
+
+	if (server->request->accepted && *data == '\r' && status_of(server) == 200)
+		server->request->accepted(server->request->context);
+	return size * count;
+}
+
 static int transfer(struct apiserver *server)
 {
 	struct curl_waitfd stop = { .fd = server->stop_fd, .events = CURL_WAIT_POLLIN };
@@ -194,6 +203,8 @@ static int configure(struct apiserver *server, const struct apiserver_config *co
 	set(server, HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
 	set(server, WRITEFUNCTION, on_body);
 	set(server, WRITEDATA, server);
+	set(server, HEADERFUNCTION, on_header);
+	set(server, HEADERDATA, server);
 	return 0;
 }
 

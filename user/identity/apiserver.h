@@ -22,6 +22,7 @@ struct apiserver_request {
 	bool streams; /* the answer is one object a line, not a single one */
 	/* Takes each object. Anything but zero ends the request with that result. */
 	int (*take)(void *context, const json_t *object, struct error *error);
+	void (*accepted)(void *context); /* when status 200 comes; may be NULL */
 	void *context;
 };
 

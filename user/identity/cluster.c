@@ -150,6 +150,15 @@ static int take_change(void *context, const json_t *change, struct error *error)
 	return note_progress(cluster, object, error);
 }
 
+static void note_watching(void *context)
+{
+	struct cluster *cluster = context;
+
+	if (cluster->failures && !cluster->current)
+		log_warning("the API server answers again");
+	cluster->current = true;
+}
+
 static int ask(struct cluster *cluster, bool watches, struct error *error)
 {
 	/* Spread out, so that the nodes of a cluster do not all come back at once. */
@@ -167,23 +176,18 @@ static int ask(struct cluster *cluster, bool watches, struct error *error)
 	return apiserver_get(
 		cluster->server,
 		&(struct apiserver_request){ target, LIST_TIMEOUT_S + (watches ? watch_s : 0),
-					     watches, watches ? take_change : take_list, cluster },
+					     watches, watches ? take_change : take_list,
+					     watches ? note_watching : NULL, cluster },
 		error);
 }
 
-/*
- * Lists if need be, then watches to the end of one request. After a failure it always lists: that
- * shows at once that the server is back, which a watch with nothing to say would not.
- */
+/* Lists if need be, then watches to the end of one request. */
 static int follow(struct cluster *cluster, struct error *error)
 {
 	int result = cluster->resource_version[0] ? 0 : ask(cluster, false, error);
 
 	if (result)
 		return result;
-	if (cluster->failures && !cluster->current)
-		log_warning("the API server answers again");
-	cluster->current = true;
 	return ask(cluster, true, error);
 }
 

@@ -24,5 +24,5 @@ bool cluster_describe(struct cluster *cluster, struct row *row);
 /* Changes whenever a pod does. */
 uint32_t cluster_version(const struct cluster *cluster);
 
-/* Whether the pods have been listed, and no request has failed since the last answer. */
+/* Whether a watch has begun, and no request has failed since. */
 bool cluster_is_current(const struct cluster *cluster);

@@ -117,11 +117,16 @@ unsigned int delta_apply(const struct delta_rule *rule, struct delta_state *stat
 	span_add(&state->working_set_peak, metrics, METRIC_WORKING_SET, METRIC_WORKING_SET_PEAK);
 	span_add(&state->anon_shmem_peak, metrics, METRIC_ANON_SHMEM, METRIC_ANON_SHMEM_PEAK);
 
+	state->peak_millicores = MAX(state->peak_millicores, sample_millicores(sample));
+
 	reasons = find_reasons(rule, state, sample);
 	if (!reasons)
 		return 0;
 	remember(state, sample, reasons);
 	*report = *sample;
+	if (metrics_has(metrics, METRIC_CPU_DELTA))
+		metrics_set(&report->metrics, METRIC_CPU_PEAK, state->peak_millicores * 1000);
+	state->peak_millicores = 0;
 	span_end(&state->working_set_peak, &report->metrics, METRIC_WORKING_SET_PEAK);
 	span_end(&state->anon_shmem_peak, &report->metrics, METRIC_ANON_SHMEM_PEAK);
 	return reasons;

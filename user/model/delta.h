@@ -37,6 +37,7 @@ struct delta_state {
 	uint64_t age_us; /* the sum of the intervals */
 	uint64_t reported_at_us;
 	double cores;
+	uint64_t peak_millicores; /* of any period since the last report */
 	uint64_t working_set;
 	uint64_t spike; /* the remembered peak, or zero */
 	struct span_peak working_set_peak;

@@ -4,6 +4,7 @@
 const struct metric_info metric_table[METRIC_COUNT] = {
 	[METRIC_INTERVAL] = { "interval_us", NULL, UNIT_US },
 	[METRIC_CPU_DELTA] = { "cpu_delta_us", NULL, UNIT_US },
+	[METRIC_CPU_PEAK] = { "cpu_peak_cores", NULL, UNIT_MICROCORES },
 	[METRIC_CPU_USAGE] = { "cpu_usage_us", "cpu_time", UNIT_US, "cpu_usage_seconds_total",
 			       "CPU time." },
 	[METRIC_CPU_USER] = { "cpu_user_us", NULL, UNIT_US, "cpu_user_seconds_total",

@@ -106,3 +106,11 @@ struct row_key row_key(const struct row *row, const char *node, const char *boot
 		 row->kind == KIND_PROCESS, id, id ? "" : either(row->path, ""));
 	return key;
 }
+
+struct row_key row_place_on(const struct row *row, const char *node)
+{
+	struct row_key place;
+
+	snprintf(place.text, sizeof(place.text), "%s\n%s", node, either(row->path, ""));
+	return place;
+}

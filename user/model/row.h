@@ -97,3 +97,6 @@ struct row_key {
 
 /* The same for all of a row's events, and for no other's: its id, or else its path. */
 struct row_key row_key(const struct row *row, const char *node, const char *boot_id);
+
+/* Its node and its path, so that a row's place starts with that of any row above it. */
+struct row_key row_place_on(const struct row *row, const char *node);

@@ -28,3 +28,9 @@ uint64_t sample_peak(const struct sample *sample)
 	return MAX(metrics_get(&sample->metrics, METRIC_WORKING_SET_PEAK),
 		   metrics_get(&sample->metrics, METRIC_WORKING_SET));
 }
+
+uint64_t sample_peak_millicores(const struct sample *sample)
+{
+	return MAX(sample_millicores(sample),
+		   metrics_get(&sample->metrics, METRIC_CPU_PEAK) / 1000);
+}

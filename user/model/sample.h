@@ -17,3 +17,6 @@ uint64_t sample_millicores(const struct sample *sample);
 
 /* The period's peak of the working set, which is the working set if nothing watched for more. */
 uint64_t sample_peak(const struct sample *sample);
+
+/* The busiest period that it tells of, in whole millicores. */
+uint64_t sample_peak_millicores(const struct sample *sample);

@@ -216,6 +216,18 @@ static void read_record(struct tree *tree, const char *const *fields)
 			   innermost(tree, stack));
 }
 
+/* The whole program runs within such a load, which is therefore no dependency. */
+static bool is_launcher(const struct load *load)
+{
+	const char *path = load->path ? load->path : "";
+
+	if (load->name &&
+	    (strcmp(load->name, "rails/commands") == 0 || strcmp(load->name, "rails/cli") == 0))
+		return true;
+	return (strstr(path, "/exe/") || strstr(path, "/bin/") || strstr(path, "/libexec/")) &&
+	       !strchr(strrchr(path, '/'), '.');
+}
+
 /*
  * A package pays for all that it loads, other packages included, but for the application's own
  * files and what those load. So nothing is counted twice, and a new dependency is one new figure.
@@ -224,7 +236,10 @@ static void add_up(struct load *load, struct packages *packages, json_t *payer)
 {
 	struct load *child;
 
-	if (load->path) {
+	if (is_launcher(load)) {
+		load->own_bytes = 0;
+		payer = NULL;
+	} else if (load->path) {
 		json_t *package = packages_find(packages, load->path);
 
 		payer = package && payer ? payer : package;
@@ -244,18 +259,23 @@ static json_t *describe_children(const struct load *parent, int64_t cut_off_byte
 	const struct load *load;
 
 	DL_FOREACH(parent->children, load) {
-		json_t *also = json_array();
+		json_auto_t *below = NULL;
+		json_auto_t *also = NULL;
 
+		if (load->bytes < cut_off_bytes || (!load->path && load->bytes <= 0))
+			continue;
+		below = describe_children(load, cut_off_bytes);
+		also = json_array();
 		for (size_t i = 0; i < load->also.count; i++)
 			json_array_append_new(also, format_json_string(load->also.items[i]));
-		if (load->bytes >= cut_off_bytes && (load->path || load->bytes > 0))
+		if (is_launcher(load))
+			json_array_extend(children, below);
+		else
 			json_array_append_new(children,
-					      json_pack("{sosIsOso}", "name",
+					      json_pack("{sosIsOsO}", "name",
 							format_json_string(load->name), "bytes",
 							(json_int_t)load->bytes, "also_required_by",
-							also, "children",
-							describe_children(load, cut_off_bytes)));
-		json_decref(also);
+							also, "children", below));
 	}
 	fields_sort_falling(children, "bytes");
 	return children;

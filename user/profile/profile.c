@@ -19,6 +19,8 @@ struct session {
 	const struct profile_config *config;
 	int signal_fd;
 	bool interrupted;
+	bool left_daemon;
+	unsigned int runs_after_daemon;
 	json_t *report;
 	struct error *error;
 };
@@ -43,6 +45,8 @@ static int repeat(struct session *session, unsigned int inquiries, uint64_t coun
 		if (result)
 			return result;
 		session->interrupted = outcome.interrupted;
+		session->runs_after_daemon += session->left_daemon;
+		session->left_daemon |= field_number(outcome.report, "left_running") > 0;
 		if (field_number(outcome.report, "exit_status")) {
 			json_array_clear(reports);
 			count = 1;
@@ -86,6 +90,10 @@ static void note_gaps(struct session *session, bool objects_apart)
 	const struct profile_config *config = session->config;
 	const json_t *report = session->report;
 
+	if (session->runs_after_daemon)
+		add_note(
+			session,
+			"a run left processes behind, and later runs do not measure what those do for them");
 	if (config->deps && !json_object_get(report, "deps"))
 		add_note(session, "--deps heard from no Ruby, Python or Node process; the command "
 				  "must keep RUBYOPT, PYTHONPATH and NODE_OPTIONS");

@@ -15,6 +15,7 @@
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"
 
 EMBED_TEXT(ruby_shim, "user/profile/shims/ruby.rb");
+EMBED_TEXT(ruby_loads, "user/profile/shims/ruby-loads.rb");
 EMBED_TEXT(python_shim, "user/profile/shims/sitecustomize.py");
 EMBED_TEXT(node_shim, "user/profile/shims/node.cjs");
 EMBED_TEXT(node_hooks, "user/profile/shims/node-hooks.cjs");
@@ -74,6 +75,7 @@ int shims_open(struct shims *shims, struct error *error)
 	if (chmod(shims->directory, 0755) || mkdir(path_in(shims, "traces").text, 0700))
 		return error_errno(error, -errno, "cannot write in %s", shims->directory);
 	if (put_file(shims, "ruby.rb", ruby_shim, error) ||
+	    put_file(shims, "ruby-loads.rb", ruby_loads, error) ||
 	    put_file(shims, "sitecustomize.py", python_shim, error) ||
 	    put_file(shims, "node.cjs", node_shim, error) ||
 	    put_file(shims, "node-hooks.cjs", node_hooks, error))

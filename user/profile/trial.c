@@ -40,7 +40,7 @@ struct trial {
 	uint64_t loaded_us; /* when the load began, since the start */
 	uint64_t busy_us;   /* when the command last used a CPU, likewise */
 	uint64_t cpu_us;
-	bool interrupted;
+	int interrupted; /* the signal, if any */
 	struct error *error;
 	int result;
 };
@@ -83,6 +83,9 @@ static void reap(struct trial *trial)
 		/* A zombie still shows its name and its time. */
 		family_scan(&trial->gauge.family);
 		is_member = family_find(&trial->gauge.family, info.si_pid);
+		/* Until it is reaped, the group's id cannot be another's. */
+		if (child == &trial->load)
+			kill(-info.si_pid, SIGTERM);
 		child->ended = wait4(info.si_pid, &child->status, 0, &usage) > 0;
 		if (is_member && child->ended)
 			gauge_reaped(&trial->gauge, &usage);
@@ -93,7 +96,9 @@ static void reap(struct trial *trial)
 /* Under a load, a server may leave a daemon to do its work. */
 static bool is_over(struct trial *trial)
 {
-	if (trial->result || trial->load.ended)
+	/* A server may take a signal in its stride, and then no load would ever end the run. */
+	if (trial->result || trial->load.ended ||
+	    (trial->config->load && trial->interrupted && !trial->load.launch.pid))
 		return true;
 	return trial->command.ended && (!trial->config->load || trial->command.status ||
 					trial->interrupted || !family_count(&trial->gauge.family));
@@ -110,7 +115,7 @@ static void pass_on(struct trial *trial, const struct signalfd_siginfo *info)
 		kill(trial->command.launch.pid, signal);
 	if (signal == SIGUSR1 || signal == SIGUSR2)
 		return;
-	trial->interrupted = true;
+	trial->interrupted = signal;
 	if (is_running(&trial->load))
 		kill(-trial->load.launch.pid, signal);
 }
@@ -211,6 +216,8 @@ static void report_status(const struct trial *trial, json_t *report)
 		status = status ? status : 1;
 	}
 	field_set(report, "exit_status", status);
+	if (!judge->ended && trial->interrupted)
+		field_set(report, "exit_status", EXIT_SIGNALLED + trial->interrupted);
 	if (WIFSIGNALED(judge->status))
 		field_set(report, "signal", WTERMSIG(judge->status));
 	if (trial->load.launch.pid)
@@ -302,6 +309,6 @@ int trial_run(const struct trial_config *config, unsigned int inquiries, int sig
 	}
 	tear_down(&trial);
 	if (!result)
-		*outcome = (struct trial_outcome){ json_incref(report), trial.interrupted };
+		*outcome = (struct trial_outcome){ json_incref(report), trial.interrupted != 0 };
 	return result;
 }

@@ -102,7 +102,7 @@ int census_note(struct census *census, const struct archived *event)
 	const struct sample *sample = &event->sample;
 	struct unit *unit = find_or_add(census, event);
 	uint64_t cpu = event->type == EVENT_CPU_BUCKET ? (uint64_t)llround(used * 1000) :
-							 sample_millicores(sample);
+							 sample_peak_millicores(sample);
 	uint64_t memory = event->type == EVENT_MEMORY_BUCKET ? (uint64_t)used : sample_peak(sample);
 
 	if (!unit)

@@ -71,7 +71,7 @@ static void check_budget(const struct comparison_config *config, const char *tex
 
 		if (!budget_covers(&budget, change))
 			continue;
-		covers_any = true;
+		covers_any |= change->head != NULL;
 		if ((budget.is_growth && !has_base) ||
 		    !budget_is_exceeded(&budget, change, &config->tolerance))
 			continue;

@@ -102,28 +102,58 @@ static json_t *describe_incident(const struct archived *event, const struct trac
 	return incident;
 }
 
+/* A victim's cgroup need not be a reported row, and then the nearest above has its history. */
+static int note_oom_kill(struct fleet *fleet, struct archived event, const struct track *own)
+{
+	const struct track *above = own->count ? NULL : tracks_find_above(fleet->tracks, &event);
+	struct sized *workload;
+
+	if (event.row.kind == KIND_CGROUP && event.row.names[NAME_CONTAINER_ID])
+		event.row.kind = KIND_CONTAINER;
+	else if (event.row.kind == KIND_CGROUP && event.row.names[NAME_UNIT])
+		event.row.kind = KIND_SERVICE;
+	if (fleet->oom_kills++ < INCIDENTS_MAX)
+		json_array_append_new(fleet->incidents,
+				      describe_incident(&event, above ? above : own));
+	if (event.row.kind == KIND_HOST)
+		return 0;
+	workload = sizing_find(&fleet->sized, &event);
+	if (!workload || sizing_note(workload, &event, 0))
+		return -ENOMEM;
+	if (above && above->workload && above->workload != workload)
+		return sizing_note(above->workload, &event, 0);
+	return 0;
+}
+
+static int note_usage(struct fleet *fleet, const struct archived *event, struct track *track)
+{
+	struct stretch stretches[2];
+
+	if (event->row.kind != KIND_HOST) {
+		track->workload = sizing_find(&fleet->sized, event);
+		if (!track->workload || sizing_note(track->workload, event, track->peak_bytes))
+			return -ENOMEM;
+	}
+	track_advance(track, event, stretches);
+	if (!track->workload)
+		return 0;
+	return sizing_add(track->workload, &stretches[0]) ?
+		       -ENOMEM :
+		       sizing_add(track->workload, &stretches[1]);
+}
+
 static int note_measurements(struct fleet *fleet, const struct archived *event)
 {
 	struct track *track = tracks_find(&fleet->tracks, event);
-	struct stretch stretches[2] = {};
+	int result;
 
 	if (!track)
 		return -ENOMEM;
-	if (event->row.kind != KIND_HOST) {
-		track->workload = sizing_note(&fleet->sized, event, track->count);
-		if (!track->workload)
-			return -ENOMEM;
-	}
-	if (event->type != EVENT_OOM_KILL)
-		track_advance(track, event, stretches);
-	else if (fleet->oom_kills++ < INCIDENTS_MAX)
-		json_array_append_new(fleet->incidents, describe_incident(event, track));
-	if (track->workload && (sizing_add(track->workload, &stretches[0]) ||
-				sizing_add(track->workload, &stretches[1])))
-		return -ENOMEM;
+	result = event->type == EVENT_OOM_KILL ? note_oom_kill(fleet, *event, track) :
+						 note_usage(fleet, event, track);
 	if (event->type == EVENT_CGROUP_EXIT || !track->count)
 		tracks_end(&fleet->tracks, track);
-	return 0;
+	return result;
 }
 
 /* A row that said nothing up to the agent's end had not changed. */
@@ -137,7 +167,7 @@ static int note_stop(struct fleet *fleet, const struct archived *event)
 
 		if (!*event->run_id || !track_is_of_run(track, event->run_id))
 			continue;
-		if (track->workload && sizing_add(track->workload, &tail))
+		if (track->workload && sizing_add_tail(track->workload, &tail))
 			return -ENOMEM;
 		tracks_end(&fleet->tracks, track);
 	}

@@ -35,7 +35,8 @@ struct sized {
 	uint64_t lives;
 	uint64_t oom_kills;
 	struct metrics latest;
-	int64_t latest_us;
+	int64_t first_us, latest_us;
+	uint64_t longest_tail_us; /* of silence, from a last event to the agent's end */
 	struct trend trend;
 	UT_hash_handle hh;
 	char name[];
@@ -53,6 +54,7 @@ static struct sized *find_or_add(struct sized **all, const char *name, enum kind
 		return NULL;
 	text_copy(sized->name, strlen(name) + 1, name);
 	sized->kind = kind;
+	sized->first_us = INT64_MAX;
 	HASH_ADD_STR(*all, name, sized);
 	if (HASH_ADDED(sized))
 		return sized;
@@ -78,7 +80,7 @@ static void note_peaks(struct sized *sized, const struct archived *event)
 	uint64_t limit = metrics_get(metrics, METRIC_MEMORY_LIMIT);
 	double cpu_limit = (double)metrics_get(metrics, METRIC_CPU_LIMIT) / MICROCORES_PER_CORE;
 	uint64_t peak = sample_peak(&event->sample);
-	double cores = sample_cores(&event->sample);
+	double cores = (double)sample_peak_millicores(&event->sample) / 1000;
 	bool killed_by_limit = strcmp(field_text(event->object, "constraint"), "cgroup") == 0;
 
 	sized->peak_bytes = MAX(sized->peak_bytes, peak);
@@ -86,39 +88,71 @@ static void note_peaks(struct sized *sized, const struct archived *event)
 	sized->has_true_peak |= metrics_has(metrics, METRIC_WORKING_SET_PEAK);
 	if (killed_by_limit || (limit && (double)peak >= (double)limit * AT_LIMIT))
 		sized->cut_off_bytes = MAX(sized->cut_off_bytes, MAX(peak, 1));
+	sized->first_us =
+		MIN(sized->first_us,
+		    event->sample.time_us -
+			    (int64_t)MIN(metrics_get(metrics, METRIC_INTERVAL), INT32_MAX));
 	sized->cpu_cut_off |= cpu_limit > 0 && cores >= cpu_limit * AT_LIMIT;
 	sized->oom_kills += event->type == EVENT_OOM_KILL;
-	sized->lives += event->type == EVENT_CGROUP_EXIT && metrics_has(metrics, METRIC_DURATION);
-	/* A removed cgroup has no files, and so lacks some of its limits. */
-	if (event->sample.time_us >= sized->latest_us && event->type != EVENT_OOM_KILL &&
-	    metrics_has(metrics, METRIC_WORKING_SET) &&
-	    (!event->sample.final || !sized->latest_us)) {
-		sized->latest = *metrics;
-		sized->latest_us = event->sample.time_us;
-	}
 }
 
-struct sized *sizing_note(struct sized **all, const struct archived *event, bool had_events)
+/* What is meant to run for ever ends only by crashing, or by being replaced. */
+static bool may_be_a_job(const struct row *row)
+{
+	static const char *const lasting[] = { "DaemonSet", "Deployment",  "ReplicaSet",
+					       "Rollout",   "StatefulSet", "StaticPod" };
+
+	return !row->names[NAME_WORKLOAD_KIND] ||
+	       text_index(lasting, ARRAY_SIZE(lasting), row->names[NAME_WORKLOAD_KIND]) < 0;
+}
+
+static void note_settings(struct sized *sized, const struct archived *event)
+{
+	const struct sample *sample = &event->sample;
+
+	sized->lives += event->type == EVENT_CGROUP_EXIT &&
+			metrics_has(&sample->metrics, METRIC_DURATION) && may_be_a_job(&event->row);
+	if (sample->time_us < sized->latest_us ||
+	    !metrics_has(&sample->metrics, METRIC_WORKING_SET))
+		return;
+	/* A removed cgroup has no files, and so lacks some of its limits. */
+	if (!sample->final && event->type != EVENT_CGROUP_EXIT)
+		sized->latest = (struct metrics){};
+	metrics_merge(&sized->latest, &sample->metrics);
+	sized->latest_us = sample->time_us;
+}
+
+int sizing_note(struct sized *sized, const struct archived *event, uint64_t known_peak_bytes)
+{
+	note_peaks(sized, event);
+	if (event->type != EVENT_OOM_KILL)
+		note_settings(sized, event);
+	/* An exit has the peak of a whole life, which is news only if it came at the end. */
+	if (!metrics_has(&event->sample.metrics, METRIC_WORKING_SET) ||
+	    (event->type == EVENT_CGROUP_EXIT && sample_peak(&event->sample) <= known_peak_bytes))
+		return 0;
+	return trend_add(&sized->trend, &event->sample, event->type == EVENT_OOM_KILL);
+}
+
+struct sized *sizing_find(struct sized **all, const struct archived *event)
 {
 	const struct row *row = &event->row;
-	struct sized *sized = find_or_add(all, workload_title(row, row->kind).text, row->kind);
+	struct sized *pod;
 
-	if (!sized)
-		return NULL;
-	if (row->kind == KIND_CONTAINER && (row->names[NAME_POD] || row->names[NAME_POD_UID])) {
-		struct sized *pod = find_or_add(all, workload_title(row, KIND_POD).text, KIND_POD);
-
+	if (row->kind == KIND_CONTAINER && (row->names[NAME_POD] || row->names[NAME_POD_UID]) &&
+	    event->type != EVENT_OOM_KILL) {
+		pod = find_or_add(all, workload_title(row, KIND_POD).text, KIND_POD);
 		if (!pod)
 			return NULL;
 		pod->has_containers = true;
 	}
-	note_peaks(sized, event);
-	/* An exit's peak is that of its whole life, and belongs to no moment of a long one. */
-	if (!metrics_has(&event->sample.metrics, METRIC_WORKING_SET) ||
-	    (event->type == EVENT_CGROUP_EXIT && had_events))
-		return sized;
-	return trend_add(&sized->trend, &event->sample, event->type == EVENT_OOM_KILL) ? NULL :
-											 sized;
+	return find_or_add(all, workload_title(row, row->kind).text, row->kind);
+}
+
+int sizing_add_tail(struct sized *sized, const struct stretch *stretch)
+{
+	sized->longest_tail_us = MAX(sized->longest_tail_us, stretch->length_us);
+	return sizing_add(sized, stretch);
 }
 
 int sizing_add(struct sized *sized, const struct stretch *stretch)
@@ -176,8 +210,11 @@ static json_t *describe_advice(const struct sized *sized)
 
 static json_t *describe(const struct sized *sized, uint64_t min_data_us)
 {
-	bool is_enough = sized->observed_us &&
-			 (sized->observed_us >= min_data_us || sized->lives >= LIVES_ENOUGH);
+	/* Many replicas for a moment are not enough. */
+	uint64_t span_us = subtract_or_zero(sized->latest_us + sized->longest_tail_us,
+					    MAX(sized->first_us, 0));
+	bool is_enough = sized->observed_us && (MIN(sized->observed_us, span_us) >= min_data_us ||
+						sized->lives >= LIVES_ENOUGH);
 	const struct {
 		bool holds;
 		const char *name;
@@ -212,7 +249,8 @@ json_t *sizing_report(struct sized *all, uint64_t min_data_us, size_t timelines)
 	size_t index;
 
 	for (sized = all; sized; sized = sized->hh.next) {
-		if (!sized->has_containers)
+		/* A kill names its own cgroup even if that is no reported row. */
+		if (!sized->has_containers && sized->observed_us)
 			json_array_append_new(rows, describe(sized, min_data_us));
 	}
 	fields_sort_falling(rows, "memory_peak_bytes");

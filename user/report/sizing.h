@@ -6,10 +6,12 @@
 
 struct sized;
 
-/* Takes the event's peaks and settings. Returns its workload, or NULL without memory. */
-struct sized *sizing_note(struct sized **all, const struct archived *event, bool had_events);
+/* The workload of the event's row. NULL without memory. */
+struct sized *sizing_find(struct sized **all, const struct archived *event);
 
-/* Zero or -ENOMEM. */
+/* These three return zero or -ENOMEM. @known_peak_bytes is the row's highest before the event. */
+int sizing_note(struct sized *sized, const struct archived *event, uint64_t known_peak_bytes);
+int sizing_add_tail(struct sized *sized, const struct stretch *stretch);
 int sizing_add(struct sized *sized, const struct stretch *stretch);
 
 /* A new array, with the largest first. That many @timelines go to the first, and more to the

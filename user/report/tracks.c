@@ -12,6 +12,12 @@
 /* Stricter, since no later event shows that the row was still there. */
 #define TAIL_MAX_US (1800 * US_PER_S)
 
+static void track_free(struct track *track)
+{
+	free(track->place);
+	free(track);
+}
+
 struct track *tracks_find(struct track **tracks, const struct archived *event)
 {
 	struct row_key key = row_key(&event->row, event->node, event->boot_id);
@@ -24,11 +30,27 @@ struct track *tracks_find(struct track **tracks, const struct archived *event)
 	if (!track)
 		return NULL;
 	text_copy(track->key, strlen(key.text) + 1, key.text);
-	HASH_ADD_STR(*tracks, key, track);
+	if (!text_replace(&track->place, row_place_on(&event->row, event->node).text))
+		HASH_ADD_STR(*tracks, key, track);
 	if (HASH_ADDED(track))
 		return track;
-	free(track);
+	track_free(track);
 	return NULL;
+}
+
+struct track *tracks_find_above(struct track *tracks, const struct archived *event)
+{
+	struct row_key place = row_place_on(&event->row, event->node);
+	struct track *nearest = NULL;
+
+	for (struct track *track = tracks; track; track = track->hh.next) {
+		const char *rest = text_after(place.text, track->place);
+
+		if (rest && *rest == '/' &&
+		    (!nearest || strlen(track->place) >= strlen(nearest->place)))
+			nearest = track;
+	}
+	return nearest;
 }
 
 /* The delta rule was silent, so the working set stayed near its last value. */
@@ -84,6 +106,7 @@ void track_advance(struct track *track, const struct archived *event, struct str
 
 	memmove(track->moments + 1, track->moments, (TRACK_MOMENTS - 1) * sizeof(now));
 	track->moments[0] = now;
+	track->peak_bytes = MAX(track->peak_bytes, now.peak_bytes);
 	track->count = MIN(track->count + 1, TRACK_MOMENTS);
 	track->cpu_usage_us = metrics_get(metrics, METRIC_CPU_USAGE);
 	text_copy(track->run_id, sizeof(track->run_id), event->run_id);
@@ -92,7 +115,7 @@ void track_advance(struct track *track, const struct archived *event, struct str
 void tracks_end(struct track **tracks, struct track *track)
 {
 	HASH_DEL(*tracks, track);
-	free(track);
+	track_free(track);
 }
 
 void tracks_release(struct track **tracks)
@@ -102,6 +125,6 @@ void tracks_release(struct track **tracks)
 	HASH_CLEAR(hh, *tracks);
 	for (struct track *next; track; track = next) {
 		next = track->hh.next;
-		free(track);
+		track_free(track);
 	}
 }

@@ -18,6 +18,8 @@ struct track {
 	struct moment moments[TRACK_MOMENTS]; /* the latest first */
 	size_t count;
 	uint64_t cpu_usage_us; /* zero if unknown */
+	uint64_t peak_bytes;
+	char *place; /* its node and its path */
 	char run_id[40];
 	struct sized *workload; /* the caller's; NULL for the host */
 	UT_hash_handle hh;
@@ -33,6 +35,9 @@ struct stretch {
 
 /* NULL without memory. */
 struct track *tracks_find(struct track **tracks, const struct archived *event);
+
+/* That of the nearest row above the event's, short of the host, or NULL. */
+struct track *tracks_find_above(struct track *tracks, const struct archived *event);
 
 /* Gives the time since the row's last event: before the event's own period, and that period. */
 void track_advance(struct track *track, const struct archived *event, struct stretch stretches[2]);

@@ -62,7 +62,6 @@ struct entry *board_enter(struct board *board, const struct row *row, const char
 {
 	struct row_key key = row_key(row, node, boot_id);
 	struct entry *entry = board_find(board, key.text);
-	char place[2 * ROW_TITLE_SIZE];
 	bool changed;
 
 	entry = entry ? entry : add(board, key.text, node);
@@ -74,9 +73,8 @@ struct entry *board_enter(struct board *board, const struct row *row, const char
 	for (enum name name = 0; name < NAME_COUNT; name++)
 		changed |= update(&entry->row.names[name], row->names[name]);
 	if (changed || !entry->title || !entry->place) {
-		snprintf(place, sizeof(place), "%s\n%s", node, row->path);
 		update(&entry->title, row_title(&entry->row).text);
-		update(&entry->place, place);
+		update(&entry->place, row_place_on(row, node).text);
 	}
 	return entry->title && entry->place ? entry : NULL;
 }
@@ -153,6 +151,7 @@ void board_sample(struct board *board, struct entry *entry, const struct sample 
 	board->now_us = MAX(board->now_us, sample->time_us);
 	state->latest = sample->metrics;
 	state->cores = metrics_has(&sample->metrics, METRIC_CPU_DELTA) ? sample_cores(sample) : -1;
+	state->highest_bytes = MAX(state->highest_bytes, peak);
 	window_add(&state->peaks, PEAK_WINDOW_US, sample->time_us, peak);
 	memmove(state->history + 1, state->history, (HISTORY_LENGTH - 1) * sizeof(peak));
 	state->history[0] = peak;
@@ -168,6 +167,14 @@ void board_oom_kill(struct board *board, struct entry *entry, int64_t time_us,
 	notify(board, time_us, true, "OOM kill of %s (%s, %s%s) in %s", victim->comm,
 	       units_size(victim->rss_bytes).text, limit_bytes ? "limit " : "the host ran out",
 	       limit_bytes ? units_size(limit_bytes).text : "", short_title(entry));
+}
+
+void board_count_kills(struct board *board, struct entry *entry, int64_t time_us, uint64_t kills)
+{
+	entry->state.oom_kills += kills;
+	if (kills && entry->row.kind != KIND_HOST && entry->row.kind != KIND_POD)
+		notify(board, time_us, true, "OOM kills: %llu in %s", (unsigned long long)kills,
+		       short_title(entry));
 }
 
 void board_note_earlier(struct board *board, struct entry *entry, uint64_t oom_kills,

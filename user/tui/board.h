@@ -18,6 +18,7 @@ struct state {
 	struct metrics latest;
 	double cores; /* negative if unknown */
 	struct window peaks;
+	uint64_t highest_bytes;
 	uint64_t history[HISTORY_LENGTH]; /* of peaks, the latest first */
 	size_t history_count;
 	uint64_t oom_kills;
@@ -84,6 +85,8 @@ void entry_complete(struct entry *entry, const struct metrics *metrics, int64_t 
 /* Counts a kill. With a @victim it is also listed; @limit_bytes is zero if the host ran out. */
 void board_oom_kill(struct board *board, struct entry *entry, int64_t time_us,
 		    const struct process *victim, uint64_t limit_bytes);
+/* For kills of which only the number is known. */
+void board_count_kills(struct board *board, struct entry *entry, int64_t time_us, uint64_t kills);
 void board_note_earlier(struct board *board, struct entry *entry, uint64_t oom_kills,
 			uint64_t peak_bytes);
 void entry_process_exit(struct entry *entry, const struct ended_process *ended);

@@ -40,6 +40,11 @@ static void on_sample(struct sink *sink, struct row *row, const struct sample *s
 	if (!entry->state.heard_us && row->preexisting && row->kind != KIND_PROCESS)
 		board_note_earlier(feed->board, entry, unseen_kills(feed, entry),
 				   cgfiles_usage_peak(feed->layout, row));
+	/* Without BPF, the kernel's count is all that tells of a kill. */
+	if (!feed->source->sees_oom_kills && row->kind != KIND_PROCESS)
+		board_count_kills(feed->board, entry, sample->time_us,
+				  subtract_or_zero(unseen_kills(feed, entry),
+						   entry->state.earlier_oom_kills));
 	board_sample(feed->board, entry, sample);
 }
 
@@ -109,10 +114,6 @@ void feed_complete(struct feed *feed, struct entry *entry)
 		return;
 	feed->source->ops->complete(feed->source, entry->live, DETAIL_ALL, &more);
 	entry_complete(entry, &more, clock_wall_us());
-	/* Without BPF, the kernel's count is all that tells of a kill. */
-	if (!feed->source->sees_oom_kills && entry->row.kind != KIND_PROCESS)
-		entry->state.oom_kills +=
-			subtract_or_zero(unseen_kills(feed, entry), entry->state.earlier_oom_kills);
 }
 
 struct collector {

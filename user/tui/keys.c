@@ -23,16 +23,11 @@ static void go_to_top(struct screen *screen)
 
 static void end_prompt(struct screen *screen, bool accepted)
 {
-	int64_t time_us;
-
 	if (screen->prompt == '/' && !accepted)
 		screen->view.filter[0] = '\0';
-	if (screen->prompt == 'g' && accepted) {
-		if (clock_parse_near(screen->typed, screen->board->now_us, &time_us))
-			screen->complaint = "That is no time; write 14:05, or 2026-01-31 14:05:30";
-		else
-			tape_seek(screen->tape, time_us);
-	}
+	if (screen->prompt == 'g' && accepted && tape_seek_text(screen->tape, screen->typed))
+		screen->complaint =
+			"That is no time in this log; write 14:05, or 2026-01-31 14:05:30";
 	screen->prompt = 0;
 }
 

@@ -69,9 +69,8 @@ static int record(void *context, const struct archived *event, struct error *err
 	size_t count = 0;
 	int result;
 
-	filter_apply(tape->filter, &row, SELECT_ALWAYS);
-	if (!row.path || row.selection == SELECT_NEVER || event->type == EVENT_CPU_BUCKET ||
-	    event->type == EVENT_MEMORY_BUCKET)
+	if (!row.path || !filter_passes(tape->filter, &row, event->type == EVENT_OOM_KILL) ||
+	    event->type == EVENT_CPU_BUCKET || event->type == EVENT_MEMORY_BUCKET)
 		return 0;
 	result = make_room(tape, error);
 	if (result)
@@ -141,27 +140,65 @@ int64_t tape_end_us(const struct tape *tape)
 	return tape->frames[tape->count - 1]->time_us;
 }
 
+static bool lies_within(const struct entry *entry, const struct entry *other)
+{
+	const char *rest = text_after(entry->place, other->place);
+
+	return rest && (*rest == '/' || (*rest && other->row.kind == KIND_HOST));
+}
+
+/* Counts it for the rows above too. Returns whether any but the host is there to show it. */
+static bool play_oom_kill(struct board *board, const struct frame *frame, uint64_t limit_bytes)
+{
+	bool covered = false;
+
+	board_oom_kill(board, frame->entry, frame->time_us, &frame->process->process, limit_bytes);
+	for (struct entry *other = board->entries; other; other = other->hh.next) {
+		if (!entry_is_present(other, frame->time_us) || !lies_within(frame->entry, other))
+			continue;
+		board_oom_kill(board, other, frame->time_us, NULL, 0);
+		covered |= other->row.kind != KIND_HOST;
+	}
+	return covered;
+}
+
+/* A crash leaves no exits. The host's row is the first that is heard of after it. */
+static void end_other_boots(struct board *board, const struct entry *host, int64_t time_us)
+{
+	size_t boot_length = strrchr(host->key, '\n') + 1 - host->key;
+
+	for (struct entry *other = board->entries; other; other = other->hh.next) {
+		if (other->state.heard_us && !other->state.ended_us &&
+		    strcmp(other->node, host->node) == 0 &&
+		    strncmp(other->key, host->key, boot_length) != 0)
+			other->state.ended_us = time_us;
+	}
+}
+
 static void play(struct board *board, const struct frame *frame)
 {
 	struct sample sample = { frame->time_us, frame->partial };
 	struct entry *entry = frame->entry;
+	bool is_measured = frame->known && frame->type != EVENT_PROCESS_EXIT;
 	size_t count = 0;
 
 	for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
 		if (frame->known & BIT(metric))
 			metrics_set(&sample.metrics, metric, frame->values[count++]);
 	}
-	if (frame->type == EVENT_PROCESS_EXIT) {
+	if (entry->row.kind == KIND_HOST && !entry->state.heard_us)
+		end_other_boots(board, entry, frame->time_us);
+	if (frame->type == EVENT_PROCESS_EXIT)
 		entry_process_exit(entry, frame->process);
-	} else if (frame->type == EVENT_OOM_KILL) {
-		board_oom_kill(board, entry, frame->time_us, &frame->process->process,
-			       frame->at_limit ? metrics_get(&sample.metrics, METRIC_MEMORY_LIMIT) :
-						 0);
-	}
-	/* An exit's peak is that of a whole life, so it is news only for a row never heard of. */
-	if (frame->type == EVENT_CGROUP_EXIT && entry->state.heard_us)
+	/* The victim's own cgroup may be no reported row, of which no exit would ever come. */
+	if (frame->type == EVENT_OOM_KILL &&
+	    play_oom_kill(board, frame,
+			  frame->at_limit ? metrics_get(&sample.metrics, METRIC_MEMORY_LIMIT) : 0))
+		is_measured &= entry->state.heard_us != 0;
+	/* An exit has the peak of a whole life, which is news only if it came at the end. */
+	if (frame->type == EVENT_CGROUP_EXIT && sample_peak(&sample) <= entry->state.highest_bytes)
 		metrics_unset(&sample.metrics, METRIC_WORKING_SET_PEAK);
-	if (frame->type != EVENT_PROCESS_EXIT && frame->known) {
+	if (is_measured) {
 		board_sample(board, entry, &sample);
 		entry_complete(entry, &sample.metrics, frame->time_us);
 	}
@@ -210,4 +247,24 @@ void tape_seek_oom_kill(struct tape *tape, bool forward)
 			return;
 		}
 	}
+}
+
+int tape_seek_text(struct tape *tape, const char *text)
+{
+	const int64_t day_us = 24 * 3600 * (int64_t)US_PER_S;
+	/* One that is given to the second or the minute may be a little outside. */
+	const int64_t slack_us = 60 * (int64_t)US_PER_S;
+	int64_t near_us = tape->played ? tape->board->now_us : tape_start_us(tape);
+	int64_t time_us;
+
+	if (clock_parse_near(text, near_us, &time_us))
+		return -EINVAL;
+	if (!strchr(text, '-') && time_us < tape_start_us(tape) - slack_us)
+		time_us += day_us;
+	else if (!strchr(text, '-') && time_us > tape_end_us(tape) + slack_us)
+		time_us -= day_us;
+	if (time_us < tape_start_us(tape) - slack_us || time_us > tape_end_us(tape) + slack_us)
+		return -ERANGE;
+	tape_seek(tape, time_us);
+	return 0;
 }

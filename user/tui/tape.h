@@ -31,3 +31,6 @@ int64_t tape_end_us(const struct tape *tape);
 void tape_seek(struct tape *tape, int64_t time_us);
 void tape_step(struct tape *tape, bool forward);
 void tape_seek_oom_kill(struct tape *tape, bool forward);
+
+/* To a time as clock_parse_near() reads it. Zero, -EINVAL, or -ERANGE if it is outside the log. */
+int tape_seek_text(struct tape *tape, const char *text);

@@ -5,7 +5,8 @@ const fs = require('fs');
 const { fileURLToPath } = require('url');
 
 const TRACE = `${__dirname}/traces/${process.pid}`;
-const MARKS = "globalThis[Symbol.for('cgtide')]";
+// A module can have a Symbol, or even a globalThis, of its own.
+const MARKS = "typeof __cgtideMarks=='object'&&__cgtideMarks";
 
 // The entry point is the top of the tree, not a load.
 const imported = new Set();
@@ -56,7 +57,7 @@ function addMarks(url, loaded) {
   const path = JSON.stringify(pathOf(url));
   const source = Buffer.from(loaded.source).toString().replace(/^\uFEFF?#!/, '//');
 
-  return { ...loaded, source: `${MARKS}?.enter(${path});${source}\n;${MARKS}?.leave(${path});` };
+  return { ...loaded, source: `${MARKS}.enter(${path});${source}\n;${MARKS}.leave(${path});` };
 }
 
 exports.begin = begin;

@@ -48,7 +48,7 @@ function hookImport() {
     queueMicrotask(interrupt);
   };
 
-  globalThis[Symbol.for('cgtide')] = { enter, leave };
+  Object.defineProperty(globalThis, '__cgtideMarks', { value: { enter, leave } });
   if (Module.registerHooks) Module.registerHooks(hooks.synchronous);
   else if (Module.register) Module.register(pathToFileURL(require.resolve('./node-hooks.cjs')));
 }

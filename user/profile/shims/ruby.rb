@@ -13,7 +13,7 @@ module CgtideShim
       @page_size = File.read('/proc/self/smaps', 512)[/KernelPageSize: *(\d+)/, 1].to_i * 1024
       open_trace
       at_exit { finish(tasks) }
-      Loads.hook if tasks.include?('deps')
+      hook_loads if tasks.include?('deps')
       Objects.start if tasks.include?('objects')
       Generations.start if tasks.include?('generations')
     rescue SystemCallError
@@ -35,6 +35,11 @@ module CgtideShim
     end
 
     private
+
+    # Under a name that those who ask for their caller, such as Sinatra and warn, pass over.
+    def hook_loads
+      Object.class_eval(File.read("#{__dir__}/ruby-loads.rb"), '<internal:cgtide>')
+    end
 
     def open_trace
       @pid = Process.pid
@@ -76,64 +81,6 @@ module CgtideShim
       shared.each { |root| CgtideShim.write('root', root) }
     rescue StandardError
       nil # the paths themselves name most gems
-    end
-  end
-
-  # Lies between Object and Kernel, so that it sees a load whoever redefines Kernel#require.
-  module Loads
-    PLAIN_REQUIRE = Kernel.method(:require)
-
-    class << self
-      def hook
-        Object.include(self)
-        hook_singleton
-      end
-
-      # Bundler.require calls Kernel.require, which Bundler's set-up can put back as it was.
-      def hook_singleton
-        original = Kernel.method(:require)
-        return if @hooked && original.source_location
-
-        @hooked = true
-        verbose, $VERBOSE = $VERBOSE, nil
-        Kernel.define_singleton_method(:require) { |name| Loads.measure(name) { original.call(name) } }
-        $VERBOSE = verbose
-      end
-
-      def measure(name, path = nil)
-        outer = Thread.current[:cgtide_load]
-        return yield if outer.equal?(name) # one require that calls the other
-
-        thread = Thread.current.object_id
-        CgtideShim.write('enter', thread, CgtideShim.rss, Thread.current[:cgtide_load] = name)
-        begin
-          loaded = yield
-        ensure
-          Thread.current[:cgtide_load] = outer
-          CgtideShim.write('leave', thread, CgtideShim.rss, loaded ? path || $LOADED_FEATURES.last : '')
-          CgtideShim.write('again', thread, name) if loaded == false
-          hook_singleton if loaded && !outer
-        end
-      end
-    end
-
-    private
-
-    def require(name)
-      Loads.measure(name) { super }
-    end
-
-    def load(name, *)
-      Loads.measure(name, File.expand_path(name)) { super }
-    end
-
-    def require_relative(name)
-      location = caller_locations(1, 1).first
-      base = location.absolute_path || location.path
-      raise LoadError, 'cannot infer basepath' if base.start_with?('(eval')
-
-      path = File.expand_path(name, File.dirname(base))
-      Loads.measure(path) { PLAIN_REQUIRE.call(path) }
     end
   end
 

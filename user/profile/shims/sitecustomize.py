@@ -10,6 +10,10 @@ import os
 import sys
 import time
 
+# Bound now, as an application's tests may put mocks in their place.
+from posix import close, getpid, read, write
+from posix import open as open_fd
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Dict, List
@@ -29,21 +33,21 @@ class Trace:
     def write(self, *fields: object) -> None:
         line = "\t".join(str(f).replace("\t", " ").replace("\n", " ") for f in fields)
         try:
-            if self.pid != os.getpid():
+            if self.pid != getpid():
                 self.begin()
             # Opened each time, since a daemon closes every descriptor and reuses the numbers.
-            fd = os.open(self.path, os.O_WRONLY | os.O_APPEND)
+            fd = open_fd(self.path, os.O_WRONLY | os.O_APPEND)
             try:
-                os.write(fd, line.encode("utf-8", "replace") + b"\n")
+                write(fd, line.encode("utf-8", "replace") + b"\n")
             finally:
-                os.close(fd)
+                close(fd)
         except OSError:
             pass  # another user's process, which cannot be measured but must still run
 
     def begin(self) -> None:
-        self.pid = os.getpid()
+        self.pid = getpid()
         self.path = "%s/traces/%d" % (HERE, self.pid)
-        os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+        close(open_fd(self.path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
         self.write("runtime", "python", rss())
         library = os.path.dirname(os.__file__)
         self.write("root", library)
@@ -52,10 +56,13 @@ class Trace:
 
 def rss() -> int:
     try:
-        with open("/proc/self/statm", "rb", buffering=0) as statm:
-            return int(statm.read(128).split()[1]) * PAGE_SIZE
+        statm = open_fd("/proc/self/statm", os.O_RDONLY)
     except OSError:
         return 0
+    try:
+        return int(read(statm, 128).split()[1]) * PAGE_SIZE
+    finally:
+        close(statm)
 
 
 def hook_imports(trace: Trace) -> None:
@@ -117,7 +124,7 @@ def trace_objects(trace: Trace) -> None:
     def terminate(number: int, _frame: object) -> None:
         count()
         signal.signal(number, signal.SIG_DFL)
-        os.kill(os.getpid(), number)
+        os.kill(getpid(), number)
 
     signal: "Any" = __import__("_signal")
     if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
