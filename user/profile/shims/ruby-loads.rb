@@ -8,6 +8,7 @@ module CgtideShim
 
     class << self
       def hook
+        @hooks = {}
         Object.include(self)
         hook_singleton(:require)
         hook_singleton(:load)
@@ -16,13 +17,14 @@ module CgtideShim
       # Bundler calls Kernel.require and Kernel.load. Its set-up replaces the first, as does Zeitwerk.
       def hook_singleton(method)
         original = Kernel.method(method)
-        return if original.source_location&.first == __FILE__
+        return if original == @hooks[method]
 
         verbose, $VERBOSE = $VERBOSE, nil
         Kernel.define_singleton_method(method) do |name, *rest|
           Loads.measure(name, (File.expand_path(name) if method == :load)) { original.call(name, *rest) }
         end
         $VERBOSE = verbose
+        @hooks[method] = Kernel.method(method)
       end
 
       def measure(name, path = nil)
@@ -62,5 +64,7 @@ module CgtideShim
     end
   end
 
+  # Otherwise a launcher's garbage would decide which gem's load grows the heap.
+  GC.start
   Loads.hook
 end

@@ -22,19 +22,27 @@ module CgtideShim
 
     def rss
       open_trace if @pid != Process.pid
-      @statm.pread(128, 0, @statm_buffer).split(' ', 3)[1].to_i * @page_size
+      @statm.pread(128, 0, @statm_buffer)
+      @statm_buffer[0, @statm_buffer.index(' ')] = ''
+      @statm_buffer.to_i * @page_size
     rescue SystemCallError, IOError
       0
     end
 
+    # It makes little garbage, which would bring the collector's next run forward.
     def write(*fields)
       open_trace if @pid != Process.pid
-      @trace.syswrite(fields.map! { |field| field.to_s.b.tr("\t\n", '  ') }.join("\t") << "\n")
+      fields.map! { |field| field.is_a?(Integer) ? field : plain(field.to_s) }
+      @trace.syswrite(fields.join("\t") << "\n")
     rescue SystemCallError, IOError
       nil # the application has closed it
     end
 
     private
+
+    def plain(text)
+      text.ascii_only? && !text.match?(/[\t\n]/) ? text : text.b.tr("\t\n", '  ')
+    end
 
     # Under a name that those who ask for their caller, such as Sinatra and warn, pass over.
     def hook_loads
