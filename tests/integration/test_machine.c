@@ -164,9 +164,9 @@ int main(void)
 		TEST(a_process_outside_the_cgroup_namespace_has_the_hosts_path),
 		TEST(state_on_a_full_or_read_only_disk),
 		TEST(without_btf),
-		TEST(under_full_lockdown),
-		/* Last, as the kernel patches its own code for it, which QEMU 7.2 can trip over. */
+		/* Late, as the kernel patches its own code for it, which QEMU 7.2 can trip over. */
 		TEST(time_on_a_cpu_that_went_offline),
+		TEST(under_full_lockdown),
 	};
 
 	if (!getenv("TEST_GUEST")) {

@@ -15,7 +15,8 @@ static void assert_peak(const json_t *report, int64_t mib)
 
 static void three_children_at_once_and_in_turn(void **method)
 {
-	const char *all_there = text("until [ $(wc -l <%s) = 3 ]; do sleep 0.1; done; sleep 0.3",
+	/* They hold it for longer than the longest pause between two samples. */
+	const char *all_there = text("until [ $(wc -l <%s) = 3 ]; do sleep 0.1; done; sleep 2",
 				     app_file("ready", ""));
 	json_t *report = run_report(
 		NULL,

@@ -24,6 +24,14 @@ uint64_t clock_monotonic_us(void)
 	return clock_timespec_us(&now);
 }
 
+uint64_t clock_thread_cpu_us(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return clock_timespec_us(&used);
+}
+
 int64_t clock_wall_us(void)
 {
 	struct timespec now;

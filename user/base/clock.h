@@ -12,6 +12,7 @@
 
 uint64_t clock_monotonic_us(void);
 int64_t clock_wall_us(void);
+uint64_t clock_thread_cpu_us(void);
 
 /* What the wall clock read at the monotonic moment @monotonic_us. */
 int64_t clock_wall_at(uint64_t monotonic_us);

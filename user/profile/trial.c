@@ -15,8 +15,8 @@
 #include "profile/launch.h"
 #include "profile/listening.h"
 
-#define TICK_MIN_US (10 * US_PER_MS)
-/* Sampling pauses for this many times as long as it took. */
+#define TICK_US (10 * US_PER_MS)
+/* Sampling pauses for this many times the CPU time it took. Waiting for a CPU does not count. */
 #define REST_FACTOR 10
 #define IDLE_US US_PER_S
 #define STOP_PATIENCE_US (10 * US_PER_S)
@@ -37,6 +37,7 @@ struct trial {
 	struct child command;
 	struct child load;
 
+	uint64_t due_us;    /* when to sample next, by the monotonic clock */
 	uint64_t loaded_us; /* when the load began, since the start */
 	uint64_t busy_us;   /* when the command last used a CPU, likewise */
 	uint64_t cpu_us;
@@ -159,22 +160,30 @@ static int start_load(struct trial *trial)
 	return 0;
 }
 
-static void on_tick(evutil_socket_t fd, short what, void *context)
+static void sample(struct trial *trial, uint64_t now_us)
 {
-	uint64_t start_us = clock_monotonic_us();
-	struct trial *trial = context;
-	uint64_t now_us = start_us - trial->gauge.start_us;
-	struct timeval rest;
+	uint64_t cpu_us = clock_thread_cpu_us();
 
 	trial->result = gauge_sample(&trial->gauge, trial->error);
-	inquest_tick(&trial->inquest, now_us);
 	if (!trial->result && trial->config->load && !trial->load.launch.pid &&
 	    !trial->interrupted && is_ready(trial, now_us)) {
 		trial->loaded_us = now_us;
 		trial->result = start_load(trial);
 	}
-	rest = clock_timeval(
-		MIN(MAX((clock_monotonic_us() - start_us) * REST_FACTOR, TICK_MIN_US), US_PER_S));
+	cpu_us = clock_thread_cpu_us() - cpu_us;
+	trial->due_us = clock_monotonic_us() + MIN(cpu_us * REST_FACTOR, US_PER_S);
+}
+
+/* Generations keep their pace, however slow the samples are. */
+static void on_tick(evutil_socket_t fd, short what, void *context)
+{
+	struct timeval rest = clock_timeval(TICK_US);
+	uint64_t now_us = clock_monotonic_us();
+	struct trial *trial = context;
+
+	inquest_tick(&trial->inquest, now_us - trial->gauge.start_us);
+	if (now_us >= trial->due_us)
+		sample(trial, now_us - trial->gauge.start_us);
 	event_base_update_cache_time(trial->loop);
 	evtimer_add(trial->timer, &rest);
 	if (is_over(trial))
@@ -192,7 +201,7 @@ static bool await_end(struct trial *trial)
 		if (!family_count(&trial->gauge.family) && !is_running(&trial->command) &&
 		    !is_running(&trial->load))
 			return true;
-		usleep(TICK_MIN_US);
+		usleep(TICK_US);
 	} while (clock_monotonic_us() < deadline_us);
 	return false;
 }
@@ -294,7 +303,7 @@ static void tear_down(struct trial *trial)
 int trial_run(const struct trial_config *config, unsigned int inquiries, int signal_fd,
 	      struct trial_outcome *outcome, struct error *error)
 {
-	struct timeval first = clock_timeval(TICK_MIN_US / 5);
+	struct timeval first = clock_timeval(TICK_US / 5);
 	struct trial trial = { .config = config, .error = error };
 	json_auto_t *report = json_object();
 	int result = report ? set_up(&trial, inquiries, signal_fd) : error_no_memory(error);
