@@ -85,6 +85,7 @@ static int store(struct cluster *cluster, const json_t *object, bool deleted, st
 	pthread_mutex_lock(&cluster->lock);
 	if (deleted)
 		drop_deleted(cluster, HASH_COUNT(cluster->entries) < PODS_MAX / 2 ? LINGER_US : 0);
+	/* NOLINTNEXTLINE(*-unix.Malloc): HASH_DEL() has moved the head off any freed entry */
 	HASH_FIND_STR(cluster->entries, entry->pod.uid, old);
 	if (old)
 		HASH_DEL(cluster->entries, old);
