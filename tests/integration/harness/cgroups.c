@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 
 #define MOUNT "/sys/fs/cgroup"
 
@@ -341,8 +343,24 @@ int64_t kernel_usage(const char *path)
 	return number_in(cgroup_file(path, pick("memory.usage_in_bytes", "memory.current")), "");
 }
 
+/*
+ * The kernel flushes its statistics for a reader only once it has counted enough changes, and it
+ * loses count of those made during a flush. So make enough, and read the cgroup above the test's.
+ */
+static void flush_statistics(void)
+{
+	size_t size = get_nprocs() * MIB / 2;
+	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	require(pages != MAP_FAILED);
+	munmap(pages, size);
+	slurp(cgroup_file(hierarchies[0].own, "memory.stat"));
+}
+
 int64_t kernel_stat(const char *path, const char *key)
 {
+	flush_statistics();
 	return number_in(cgroup_file(path, "memory.stat"), text("%s%s", pick("total_", ""), key));
 }
 
