@@ -126,13 +126,37 @@ static __always_inline u64 task_serial(struct task_struct *task)
 	return BPF_CORE_READ(css, serial_nr);
 }
 
+/*
+ * Some kernels run no program for a switch away from certain tasks. The task that follows is then
+ * on the CPU without our knowing, so its slice begins where the scheduler says that it did.
+ */
+__noinline int begin_unseen_slice(void)
+{
+	struct tide_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
+	struct task_struct *task = current_task();
+
+	if (!cpu)
+		return 0;
+	cpu->since = task_times(task);
+	cpu->since.runtime = task_runtime_when_picked(task, cpu->since.runtime);
+	begin_slice(cpu, task, task_serial(task));
+	return 0;
+}
+
+static __always_inline bool missed_switch_to(const struct tide_cpu *cpu, struct task_struct *task)
+{
+	return cpu->task && cpu->task != (u64)task;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
 	struct tide_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
 
-	if (!cpu)
+	if (!cpu || (config.withheld_pid && prev->pid == config.withheld_pid))
 		return 0;
+	if (missed_switch_to(cpu, prev) && prev->pid)
+		begin_unseen_slice();
 	if (cpu->task == (u64)prev) {
 		struct tide_times now = typed_task_times(prev);
 
@@ -147,6 +171,17 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	return 0;
 }
 
+/* An exit moves the scheduler's mark, so an unseen slice has to be noticed before that. */
+SEC("raw_tp/sched_process_exit")
+int BPF_PROG(on_early_exit)
+{
+	struct tide_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
+
+	if (cpu && missed_switch_to(cpu, current_task()))
+		begin_unseen_slice();
+	return 0;
+}
+
 /*
  * Run by user space on CPU @index, where no switch can interleave with it. Books the running
  * task's slice so far, and leaves the CPU holding no reference to any other row. An offline CPU
@@ -157,17 +192,19 @@ int BPF_PROG(settle, u64 index)
 {
 	struct task_struct *task = current_task();
 	struct tide_times now = task_times(task);
-	bool here = index == bpf_get_smp_processor_id();
+	bool running = index == bpf_get_smp_processor_id() && BPF_CORE_READ(task, pid);
 	struct tide_cpu *cpu = cpu_at(index);
 
 	if (!cpu)
 		return 0;
-	if (here && cpu->task == (u64)task)
+	if (running && missed_switch_to(cpu, task))
+		begin_unseen_slice();
+	if (running && cpu->task == (u64)task)
 		end_slice(cpu, &now);
 	for (u32 i = 0; i < TIDE_ACCOUNTS; i++)
 		account_close(&cpu->accounts[i]);
 
-	if (here && BPF_CORE_READ(task, pid)) {
+	if (running) {
 		cpu->since = now;
 		begin_slice(cpu, task, task_serial(task));
 	} else {

@@ -186,6 +186,16 @@ static __always_inline struct tide_times typed_task_times(struct task_struct *ta
 	};
 }
 
+/* The task's runtime when it was last given a CPU. Only the fair class keeps that: else @now. */
+static __always_inline u64 task_runtime_when_picked(struct task_struct *task, u64 now)
+{
+	const int first_fair_prio = 100;
+
+	if (BPF_CORE_READ(task, prio) < first_fair_prio)
+		return now;
+	return BPF_CORE_READ(task, se.prev_sum_exec_runtime);
+}
+
 /* 5.14 renamed the field. */
 static __always_inline bool typed_task_is_dead(struct task_struct *task)
 {

@@ -24,6 +24,7 @@ struct tide_config {
 	__u32 cpus;	       /* possible CPUs */
 	__u32 nodes;	       /* highest NUMA node, plus one */
 	__u32 gate_pages;      /* pages that a cgroup adds on one CPU between two looks at it */
+	__s32 withheld_pid;    /* ignore switches away from this thread, to test that path */
 	__u8 v1;	       /* rows are cgroups of v1's memory hierarchy */
 	__u8 victim_is_pid;    /* mark_victim passes a pid, not a task */
 	__u8 force_pid_lookup; /* find victims by pid even so, to test that path */

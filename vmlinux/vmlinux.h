@@ -247,6 +247,7 @@ struct pid {
 
 struct sched_entity {
 	u64 sum_exec_runtime;
+	u64 prev_sum_exec_runtime;
 };
 
 struct signal_struct {
@@ -267,6 +268,7 @@ struct task_struct {
 	int exit_code;
 	int pid;
 	int tgid;
+	int prio;
 	struct sched_entity se;
 	u64 utime;
 	u64 stime;

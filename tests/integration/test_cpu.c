@@ -163,6 +163,29 @@ static void a_spinning_thread_moved_in_mid_period(void **state)
 			    kernel_cpu_us(cgroups[i]), tick_us() + slack_us[i]);
 }
 
+/* The two share a CPU, so nearly every slice of one follows a switch that is withheld. */
+static void a_task_whose_switch_in_was_not_shown(void **state)
+{
+	struct worker *withheld = worker_start(cgroup_make("withheld"));
+	const char *setting = text("CGTIDE_TEST_WITHHELD_PID=%d", withheld->child->pid);
+	const char *cgroup = cgroup_make("follower");
+	struct agent *agent;
+	struct worker *worker;
+
+	pin_self(0);
+	agent = cgtide_launch(&(struct launch){ .environment = ARGS(setting) },
+			      ARGS("watch", "--source", "bpf", "--cgroup", cgroup, "--period",
+				   "100ms", "--samples"));
+	agent_await(agent, "agent", NULL);
+	worker = worker_start(cgroup);
+	worker_do(worker, "pin 1");
+	worker_tell(withheld, "pin 1; spin 0");
+	worker_tell(worker, "spin 300; exit 0");
+	child_wait(worker->child);
+	assert_equals_kernel(agent, cgroup);
+	agent_stop(agent);
+}
+
 static void user_and_system_time_are_told_apart(void **source)
 {
 	struct agent *agent = agent_watch(*source, FAST);
@@ -223,6 +246,7 @@ int main(void)
 		EACH_SOURCE_TEST(a_tree_whose_children_are_removed),
 		EACH_SOURCE_TEST(a_throttled_cgroup),
 		TEST(a_spinning_thread_moved_in_mid_period),
+		TEST(a_task_whose_switch_in_was_not_shown),
 		EACH_SOURCE_TEST(user_and_system_time_are_told_apart),
 		EACH_SOURCE_TEST(two_busy_threads_reach_bucket_two),
 		TEST(a_sliver_of_a_period_at_the_end_reaches_no_bucket),

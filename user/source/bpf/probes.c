@@ -90,10 +90,12 @@ static void size_maps(const struct probes *probes, bool process_exits)
 
 static int load(struct probes *probes, const struct source_config *config, struct error *error)
 {
+	const char *withheld = getenv("CGTIDE_TEST_WITHHELD_PID");
 	struct tide_config settings = {
 		.cpus = probes->cpu_count,
 		.nodes = count_nodes(),
 		.gate_pages = MAX(GATE_BYTES / getpagesize(), 1),
+		.withheld_pid = withheld ? (pid_t)strtol(withheld, NULL, 10) : 0,
 		.v1 = config->layout->rows.v1,
 		.force_pid_lookup = getenv("CGTIDE_TEST_VICTIM_BY_PID") != NULL,
 	};
