@@ -16,28 +16,27 @@ uint64_t clock_timespec_us(const struct timespec *time)
 	return time->tv_sec * US_PER_S + time->tv_nsec / NS_PER_US;
 }
 
+uint64_t clock_read_us(clockid_t clock)
+{
+	struct timespec now = {};
+
+	clock_gettime(clock, &now);
+	return clock_timespec_us(&now);
+}
+
 uint64_t clock_monotonic_us(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return clock_timespec_us(&now);
+	return clock_read_us(CLOCK_MONOTONIC);
 }
 
 uint64_t clock_thread_cpu_us(void)
 {
-	struct timespec used;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return clock_timespec_us(&used);
+	return clock_read_us(CLOCK_THREAD_CPUTIME_ID);
 }
 
 int64_t clock_wall_us(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (int64_t)clock_timespec_us(&now);
+	return (int64_t)clock_read_us(CLOCK_REALTIME);
 }
 
 int64_t clock_wall_at(uint64_t monotonic_us)

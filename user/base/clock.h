@@ -10,6 +10,9 @@
 #define US_PER_S 1000000ULL
 #define NS_PER_US 1000ULL
 
+/* Zero if @clock cannot be read. */
+uint64_t clock_read_us(clockid_t clock);
+
 uint64_t clock_monotonic_us(void);
 int64_t clock_wall_us(void);
 uint64_t clock_thread_cpu_us(void);

@@ -118,6 +118,22 @@ bool text_ends_with(const char *text, const char *suffix)
 	return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
 }
 
+bool text_same(const char *one, const char *other)
+{
+	return one && other && strcmp(one, other) == 0;
+}
+
+char *text_cut_version(char *name)
+{
+	for (char *dash = name; (dash = strchr(dash, '-')); dash++) {
+		if (dash[1] >= '0' && dash[1] <= '9') {
+			*dash = '\0';
+			return dash + 1;
+		}
+	}
+	return NULL;
+}
+
 void text_copy(char *buffer, size_t size, const char *source)
 {
 	*(char *)mempcpy(buffer, source, strnlen(source, size - 1)) = '\0';

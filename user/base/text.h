@@ -21,6 +21,12 @@ const char *text_after(const char *text, const char *prefix);
 
 bool text_ends_with(const char *text, const char *suffix);
 
+/* False if either is NULL: what is unknown equals nothing. */
+bool text_same(const char *one, const char *other);
+
+/* Cuts "name-1.2" at the first dash before a digit, and returns the version. NULL without one. */
+char *text_cut_version(char *name);
+
 /* Copies what fits, and always ends the copy. @source needs no end within @size - 1 bytes. */
 void text_copy(char *buffer, size_t size, const char *source);
 

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/object.h"
 #include "base/outfile.h"
 #include "cmd/commands.h"
 #include "format/fields.h"
@@ -45,7 +46,7 @@ static void print(const struct fleet_config *config, json_t *report)
 	const json_t *segments = json_object_get(report, "segments");
 
 	if (json_array_size(segments) == 1 &&
-	    strcmp(field_text(json_array_get(segments, 0), "name"), NO_SEGMENT) == 0)
+	    strcmp(object_text_or_empty(json_array_get(segments, 0), "name"), NO_SEGMENT) == 0)
 		log_warning("no workload has a field or a label named %s; see --by", config->by);
 	if (config->format == FLEET_TEXT) {
 		fleet_print_text(stdout, report, config->tables);

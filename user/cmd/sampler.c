@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/loop.h"
 #include "base/text.h"
 #include "source/bpf/tracer.h"
 #include "source/cgroupfs.h"
@@ -84,14 +85,7 @@ static void on_signal(evutil_socket_t signal, short what, void *loop)
 
 int sampler_open_loop(struct sampler *sampler)
 {
-	struct event_config *config = event_config_new();
-
-	/* The default clock is the coarse one, which would add a tick of jitter to each period. */
-	if (config) {
-		event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
-		sampler->loop = event_base_new_with_config(config);
-		event_config_free(config);
-	}
+	sampler->loop = loop_new();
 	sampler->timer = sampler->loop ? evtimer_new(sampler->loop, on_timer, sampler) : NULL;
 	if (!sampler->timer)
 		return error_no_memory(&sampler->error);

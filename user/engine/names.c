@@ -30,8 +30,7 @@ void names_release(struct names *names)
 
 static bool shares(const struct row *row, const struct row *other, enum name name)
 {
-	return other && row->names[name] && other->names[name] &&
-	       strcmp(row->names[name], other->names[name]) == 0;
+	return other && text_same(row->names[name], other->names[name]);
 }
 
 static void copy_name(struct row *row, const struct row *from, enum name name)

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/object.h"
+
 json_int_t field_number(const json_t *object, const char *key)
 {
 	const json_t *value = json_object_get(object, key);
@@ -12,13 +14,6 @@ json_int_t field_number(const json_t *object, const char *key)
 	if (json_is_real(value) && fabs(json_real_value(value)) < 1e18)
 		return llround(json_real_value(value));
 	return json_integer_value(value);
-}
-
-const char *field_text(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
 }
 
 void field_set(json_t *object, const char *key, json_int_t value)
@@ -38,7 +33,7 @@ static int by_falling_field(const void *left, const void *right, void *key)
 
 	if (field_number(a, key) != field_number(b, key))
 		return field_number(a, key) < field_number(b, key) ? 1 : -1;
-	return strcmp(field_text(a, "name"), field_text(b, "name"));
+	return strcmp(object_text_or_empty(a, "name"), object_text_or_empty(b, "name"));
 }
 
 void fields_sort_falling(json_t *array, const char *key)

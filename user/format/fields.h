@@ -4,9 +4,8 @@
 
 #include <jansson.h>
 
-/* Zero, and the empty string, for a field that is missing or of another type. */
+/* Zero for a field that is missing or of another type. */
 json_int_t field_number(const json_t *object, const char *key);
-const char *field_text(const json_t *object, const char *key);
 
 void field_set(json_t *object, const char *key, json_int_t value);
 void field_add(json_t *object, const char *key, json_int_t value);

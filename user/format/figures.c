@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/object.h"
 #include "base/text.h"
 #include "format/fields.h"
 
@@ -167,8 +168,9 @@ static bool add_part(struct figures *figures, const char *runtime, const json_t 
 	snprintf(family, sizeof(family), "%s%s_%s", prefix, middle, names[1] ? names[1] : "");
 	json_array_foreach(json_object_get(part, "packages"), index, package) {
 		if (names[1])
-			added &= figures_add_package(figures, family, field_text(package, "name"),
-						     field_text(package, "version"),
+			added &= figures_add_package(figures, family,
+						     object_text_or_empty(package, "name"),
+						     object_text_or_empty(package, "version"),
 						     mebibytes_at(package, fields[1])) != NULL;
 	}
 	return added;

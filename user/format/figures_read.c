@@ -194,12 +194,8 @@ static bool read_gem_row(struct figures *figures, char *line)
 {
 	double size;
 	char *name = read_mebibytes(line, &size);
-	char *version = name;
+	const char *version = name ? text_cut_version(name) : NULL;
 
-	while (version && (version = strchr(version, '-')) && !isdigit((unsigned char)version[1]))
-		version++;
-	if (version)
-		*version++ = '\0';
 	return name && figures_add_package(figures, "gem_memory_allocation", text_trim(name),
 					   version ? version : "", size);
 }

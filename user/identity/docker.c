@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/object.h"
 #include "base/text.h"
 
 #define FILE_MAX_BYTES (8 * 1024 * 1024L)
@@ -19,11 +20,6 @@ struct data_root {
 	char path[PATH_MAX];
 	uid_t owner;
 };
-
-static const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
 
 /* A rootless engine's files are its user's to replace, with a pipe or a link to another's. */
 static json_t *load(const struct data_root *root, const char *directory, const char *name)
@@ -66,9 +62,9 @@ static bool ask_docker(const struct data_root *root, struct row *row)
 
 	snprintf(directory, sizeof(directory), "containers/%s", row->names[NAME_CONTAINER_ID]);
 	config = load(root, directory, "config.v2.json");
-	name = text_at(config, "Name");
+	name = object_text(config, "Name");
 	return name && set_names(row, name + (*name == '/'),
-				 text_at(json_object_get(config, "Config"), "Image"));
+				 object_text(json_object_get(config, "Config"), "Image"));
 }
 
 static bool find_in_list(const json_t *containers, struct row *row)
@@ -77,8 +73,8 @@ static bool find_in_list(const json_t *containers, struct row *row)
 	size_t index;
 
 	json_array_foreach(containers, index, container) {
-		const char *metadata = text_at(container, "metadata");
-		const char *id = text_at(container, "id");
+		const char *metadata = object_text(container, "metadata");
+		const char *id = object_text(container, "id");
 		json_auto_t *more = NULL;
 
 		if (!id || strcmp(id, row->names[NAME_CONTAINER_ID]) != 0)
@@ -87,7 +83,7 @@ static bool find_in_list(const json_t *containers, struct row *row)
 		return set_names(
 			row,
 			json_string_value(json_array_get(json_object_get(container, "names"), 0)),
-			text_at(more, "image-name"));
+			object_text(more, "image-name"));
 	}
 	return false;
 }

@@ -63,11 +63,6 @@ static bool read_pod(char *entry, struct row *row)
 	       !text_replace(&row->names[NAME_POD], pod);
 }
 
-static bool is_named(const struct row *row, enum name name, const char *value)
-{
-	return row->names[name] && strcmp(row->names[name], value) == 0;
-}
-
 static bool read_link(char *entry, struct row *row)
 {
 	/* kubelet cuts the name to fit, and the id is at its end. */
@@ -80,9 +75,10 @@ static bool read_link(char *entry, struct row *row)
 		return false;
 	*id++ = '\0';
 	id[strlen(id) - strlen(".log")] = '\0';
-	if (!is_named(row, NAME_CONTAINER_ID, id) &&
+	if (!text_same(row->names[NAME_CONTAINER_ID], id) &&
 	    !(cut && strlen(id) >= CUT_ID_MIN && text_after(row->names[NAME_CONTAINER_ID], id) &&
-	      is_named(row, NAME_POD, pod) && is_named(row, NAME_NAMESPACE, namespace)))
+	      text_same(row->names[NAME_POD], pod) &&
+	      text_same(row->names[NAME_NAMESPACE], namespace)))
 		return false;
 	return !text_replace(&row->names[NAME_CONTAINER], entry) &&
 	       !text_replace(&row->names[NAME_NAMESPACE], namespace) &&

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/object.h"
 #include "base/text.h"
 
 #define CRON_DELAY_MAX_MINUTES (366 * 24 * 60L)
@@ -14,11 +15,6 @@
 static const json_t *at(const json_t *object, const char *key)
 {
 	return json_object_get(object, key);
-}
-
-static const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(at(object, key));
 }
 
 /* A Kubernetes quantity such as "250m", "1.5Gi" or "129e6", times @scale. Zero if it is none. */
@@ -40,8 +36,8 @@ static uint64_t quantity(const char *text, double scale)
 
 static void read_amounts(const json_t *list, uint64_t amounts[RESOURCE_COUNT])
 {
-	amounts[RESOURCE_CPU] = quantity(text_at(list, "cpu"), MICROCORES_PER_CORE);
-	amounts[RESOURCE_MEMORY] = quantity(text_at(list, "memory"), 1);
+	amounts[RESOURCE_CPU] = quantity(object_text(list, "cpu"), MICROCORES_PER_CORE);
+	amounts[RESOURCE_MEMORY] = quantity(object_text(list, "memory"), 1);
 }
 
 static void read_requests(const json_t *owner, uint64_t requests[RESOURCE_COUNT])
@@ -59,7 +55,7 @@ static uint64_t pod_request(const json_t *spec, enum resource resource)
 	size_t index;
 
 	json_array_foreach(at(spec, "initContainers"), index, container) {
-		const char *policy = text_at(container, "restartPolicy");
+		const char *policy = object_text(container, "restartPolicy");
 
 		read_requests(container, amounts);
 		most = MAX(most, lasting + amounts[resource]);
@@ -121,8 +117,8 @@ static int read_workload(const json_t *metadata, struct pod *pod)
 {
 	const json_t *controller = find_controller(metadata);
 	const json_t *labels = at(metadata, "labels");
-	const char *kind = text_at(controller, "kind");
-	const char *name = text_at(controller, "name");
+	const char *kind = object_text(controller, "kind");
+	const char *name = object_text(controller, "name");
 	bool is_static = kind && strcmp(kind, "Node") == 0 && pod->name;
 
 	if (!kind || !name)
@@ -133,12 +129,13 @@ static int read_workload(const json_t *metadata, struct pod *pod)
 		cut_suffix(pod->workload, name);
 		kind = "StaticPod";
 	} else if (strcmp(kind, "ReplicaSet") == 0) {
-		if (cut_suffix(pod->workload, text_at(labels, "pod-template-hash")))
+		if (cut_suffix(pod->workload, object_text(labels, "pod-template-hash")))
 			kind = "Deployment";
-		else if (cut_suffix(pod->workload, text_at(labels, "rollouts-pod-template-hash")))
+		else if (cut_suffix(pod->workload,
+				    object_text(labels, "rollouts-pod-template-hash")))
 			kind = "Rollout";
 	} else if (strcmp(kind, "Job") == 0 &&
-		   cut_schedule(pod->workload, text_at(metadata, "creationTimestamp"))) {
+		   cut_schedule(pod->workload, object_text(metadata, "creationTimestamp"))) {
 		kind = "CronJob";
 	}
 	return text_replace(&pod->workload_kind, kind);
@@ -161,7 +158,7 @@ static int read_labels(const json_t *metadata, const struct strlist *globs, stru
 /* From "<runtime>://<id>". */
 static int read_id(const json_t *holder, char **id)
 {
-	const char *text = text_at(holder, "containerID");
+	const char *text = object_text(holder, "containerID");
 
 	return text && strrchr(text, '/') ? text_replace(id, strrchr(text, '/') + 1) : 0;
 }
@@ -173,11 +170,11 @@ static int read_container(const json_t *spec, const json_t *statuses,
 	size_t index;
 
 	read_requests(spec, container->requests);
-	if (text_replace(&container->name, text_at(spec, "name")) ||
-	    text_replace(&container->image, text_at(spec, "image")))
+	if (text_replace(&container->name, object_text(spec, "name")) ||
+	    text_replace(&container->image, object_text(spec, "image")))
 		return -ENOMEM;
 	json_array_foreach(statuses, index, status) {
-		const char *name = text_at(status, "name");
+		const char *name = object_text(status, "name");
 
 		if (!name || !container->name || strcmp(name, container->name) != 0)
 			continue;
@@ -219,10 +216,10 @@ static int read_containers(const json_t *object, struct pod *pod)
 /* The API server has only a mirror of a static pod, under another uid than the node's. */
 static const char *uid_on_node(const json_t *metadata)
 {
-	const char *hash = text_at(at(metadata, "annotations"), "kubernetes.io/config.hash");
-	const char *kind = text_at(find_controller(metadata), "kind");
+	const char *hash = object_text(at(metadata, "annotations"), "kubernetes.io/config.hash");
+	const char *kind = object_text(find_controller(metadata), "kind");
 
-	return hash && kind && strcmp(kind, "Node") == 0 ? hash : text_at(metadata, "uid");
+	return hash && kind && strcmp(kind, "Node") == 0 ? hash : object_text(metadata, "uid");
 }
 
 int pod_parse(const json_t *object, const struct strlist *label_globs, struct pod *pod)
@@ -235,9 +232,9 @@ int pod_parse(const json_t *object, const struct strlist *label_globs, struct po
 	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
 		pod->requests[resource] = pod_request(at(object, "spec"), resource);
 	if (text_replace(&pod->uid, uid_on_node(metadata)) ||
-	    text_replace(&pod->namespace, text_at(metadata, "namespace")) ||
-	    text_replace(&pod->name, text_at(metadata, "name")) || read_workload(metadata, pod) ||
-	    read_labels(metadata, label_globs, &pod->labels))
+	    text_replace(&pod->namespace, object_text(metadata, "namespace")) ||
+	    text_replace(&pod->name, object_text(metadata, "name")) ||
+	    read_workload(metadata, pod) || read_labels(metadata, label_globs, &pod->labels))
 		return -ENOMEM;
 	return read_containers(object, pod);
 }
@@ -259,20 +256,15 @@ void pod_release(struct pod *pod)
 	labels_clear(&pod->labels);
 }
 
-static bool same(const char *a, const char *b)
-{
-	return a && b && strcmp(a, b) == 0;
-}
-
 /* kubelet's link names a container sooner than the pod's status does. */
 static const struct pod_container *find_container(const struct pod *pod, const struct row *row)
 {
 	for (size_t i = 0; i < pod->container_count; i++) {
 		const struct pod_container *container = &pod->containers[i];
 
-		if (same(container->name, row->names[NAME_CONTAINER]) ||
-		    same(container->ids[0], row->names[NAME_CONTAINER_ID]) ||
-		    same(container->ids[1], row->names[NAME_CONTAINER_ID]))
+		if (text_same(container->name, row->names[NAME_CONTAINER]) ||
+		    text_same(container->ids[0], row->names[NAME_CONTAINER_ID]) ||
+		    text_same(container->ids[1], row->names[NAME_CONTAINER_ID]))
 			return container;
 	}
 	return NULL;

@@ -11,11 +11,6 @@
 
 #define DEPTH_MAX 1024
 
-static uint64_t ticks_us(uint64_t ticks)
-{
-	return ticks * US_PER_S / sysconf(_SC_CLK_TCK);
-}
-
 static uint64_t read_kib(const char *text, const char *key)
 {
 	uint64_t kib = 0;
@@ -89,7 +84,7 @@ static void enter(const struct relative *relative, struct roster *roster)
 	struct roster_entry entry = {
 		.pid = relative->pid,
 		.rss_peak_bytes = relative->rss_peak_bytes,
-		.cpu_us = ticks_us(relative->stat.user_ticks + relative->stat.system_ticks),
+		.cpu_us = procfs_ticks_us(relative->stat.user_ticks + relative->stat.system_ticks),
 	};
 
 	memcpy(entry.comm, relative->stat.comm, COMM_SIZE);
@@ -193,9 +188,10 @@ void family_add_cpu(const struct family *family, uint64_t *user_us, uint64_t *sy
 	const struct relative *relative;
 
 	DL_FOREACH(family->members, relative) {
-		*user_us += ticks_us(relative->stat.user_ticks + relative->stat.reaped_user_ticks);
-		*system_us +=
-			ticks_us(relative->stat.system_ticks + relative->stat.reaped_system_ticks);
+		*user_us += procfs_ticks_us(relative->stat.user_ticks +
+					    relative->stat.reaped_user_ticks);
+		*system_us += procfs_ticks_us(relative->stat.system_ticks +
+					      relative->stat.reaped_system_ticks);
 	}
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/object.h"
 #include "base/util.h"
 #include "format/fields.h"
 
@@ -50,9 +51,10 @@ static json_t *same_package(const json_t *parts, const json_t *package)
 
 	json_array_foreach(parts, i, part) {
 		json_array_foreach(json_object_get(part, "packages"), j, other) {
-			if (strcmp(field_text(other, "name"), field_text(package, "name")) == 0 &&
-			    strcmp(field_text(other, "version"), field_text(package, "version")) ==
-				    0)
+			if (strcmp(object_text_or_empty(other, "name"),
+				   object_text_or_empty(package, "name")) == 0 &&
+			    strcmp(object_text_or_empty(other, "version"),
+				   object_text_or_empty(package, "version")) == 0)
 				json_array_append(peers, other);
 		}
 	}

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/object.h"
 #include "base/text.h"
 #include "format/fields.h"
 #include "format/json.h"
@@ -84,8 +85,8 @@ static void discover_npm(struct packages *packages, const char *path)
 	manifest = json_load_file(file, JSON_DECODE_INT_AS_REAL, NULL);
 	/* Debian's directory has a name that anyone might give to their own. */
 	if (text_after(path, "/usr/") || strstr(path, markers[0]))
-		packages_add(packages, directory + (name - path), field_text(manifest, "version"),
-			     directory);
+		packages_add(packages, directory + (name - path),
+			     object_text_or_empty(manifest, "version"), directory);
 }
 
 /* For a process that was killed before it could list its gems: ".../gems/<name>-<version>/". */
@@ -94,18 +95,15 @@ static void discover_gem(struct packages *packages, const char *path)
 	const char *start = after_last(path, (const char *const[]){ "/gems/", NULL });
 	char directory[PATH_MAX];
 	char name[PATH_MAX];
-	char *version = name;
+	const char *version;
 
 	if (!start)
 		return;
 	text_copy(directory, strchrnul(start, '/') - path + 1, path);
 	text_copy(name, sizeof(name), directory + (start - path));
-	while ((version = strchr(version, '-')) && !isdigit((unsigned char)version[1]))
-		version++;
-	if (!version)
-		return;
-	*version++ = '\0';
-	packages_add(packages, name, version, directory);
+	version = text_cut_version(name);
+	if (version)
+		packages_add(packages, name, version, directory);
 }
 
 static void discover_site(struct packages *packages, const char *path)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/object.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "format/fields.h"
@@ -55,12 +56,13 @@ static void print_totals(FILE *out, const json_t *report)
 	};
 
 	fprintf(out, "cgtide run: %s: exit status %lld",
-		printable(field_text(report, "command")).text, field_number(report, "exit_status"));
+		printable(object_text_or_empty(report, "command")).text,
+		field_number(report, "exit_status"));
 	if (field_number(report, "signal"))
 		fprintf(out, " (%s)", strsignal((int)field_number(report, "signal")));
 	if (field_number(report, "oom_kills"))
 		fprintf(out, ", OOM kills: %lld", field_number(report, "oom_kills"));
-	fprintf(out, ", method %s", field_text(report, "method"));
+	fprintf(out, ", method %s", object_text_or_empty(report, "method"));
 	if (field_number(report, "runs") > 1)
 		fprintf(out, ", medians of %lld runs", field_number(report, "runs"));
 	fputc('\n', out);
@@ -92,7 +94,7 @@ static void print_processes(FILE *out, const json_t *report)
 
 		fprintf(out, "%10s %9s %8lld  %s\n", amount_at(process, "rss_peak_bytes").text,
 			amount_at(process, "cpu_usage_us").text, field_number(process, "pid"),
-			printable(field_text(process, "comm")).text);
+			printable(object_text_or_empty(process, "comm")).text);
 	}
 }
 
@@ -108,7 +110,7 @@ static void print_loads(FILE *out, const json_t *loads, int depth)
 		size_t named = count > 3 ? 2 : count;
 
 		fprintf(out, "%*s%s: %.4f MiB", 2 * depth, "",
-			printable(field_text(load, "name")).text,
+			printable(object_text_or_empty(load, "name")).text,
 			(double)field_number(load, "bytes") / MEBIBYTE);
 		for (size_t i = 0; i < named; i++)
 			fprintf(out, "%s%s", i ? ", " : " (Also required by: ",
@@ -122,8 +124,9 @@ static void print_loads(FILE *out, const json_t *loads, int depth)
 
 static void print_package(FILE *out, const json_t *row)
 {
-	fprintf(out, "  %s%s%s\n", printable(field_text(row, "name")).text,
-		*field_text(row, "version") ? " " : "", printable(field_text(row, "version")).text);
+	fprintf(out, "  %s%s%s\n", printable(object_text_or_empty(row, "name")).text,
+		*object_text_or_empty(row, "version") ? " " : "",
+		printable(object_text_or_empty(row, "version")).text);
 }
 
 static void print_deps(FILE *out, const char *runtime, const json_t *deps)
@@ -175,7 +178,7 @@ static void print_objects(FILE *out, const char *runtime, const json_t *objects)
 static void print_generations(FILE *out, const json_t *generations)
 {
 	const json_t *spans = json_object_get(generations, "spans");
-	bool by_gc = strcmp(field_text(generations, "by"), "gc") == 0;
+	bool by_gc = strcmp(object_text_or_empty(generations, "by"), "gc") == 0;
 	json_int_t most = 1;
 	const json_t *span;
 	size_t index;

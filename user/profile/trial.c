@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/loop.h"
 #include "format/fields.h"
 #include "profile/inquest.h"
 #include "profile/launch.h"
@@ -252,13 +253,7 @@ static int conclude(struct trial *trial, json_t *report)
 
 static int open_loop(struct trial *trial, int signal_fd)
 {
-	struct event_config *config = event_config_new();
-
-	if (config) {
-		event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
-		trial->loop = event_base_new_with_config(config);
-		event_config_free(config);
-	}
+	trial->loop = loop_new();
 	if (!trial->loop)
 		return error_no_memory(trial->error);
 	trial->timer = evtimer_new(trial->loop, on_tick, trial);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/object.h"
 #include "base/text.h"
 #include "format/fields.h"
 
@@ -84,10 +85,11 @@ static struct unit *find_or_add(struct census *census, const struct archived *ev
 static const char *segment_of(const struct census *census, const json_t *event)
 {
 	const char *label = text_after(census->by, "labels.");
-	const char *value = label ? "" : field_text(event, census->by);
+	const char *value = label ? "" : object_text_or_empty(event, census->by);
 
 	return *value ? value :
-			field_text(json_object_get(event, "labels"), label ? label : census->by);
+			object_text_or_empty(json_object_get(event, "labels"),
+					     label ? label : census->by);
 }
 
 static int update(char **field, const char *value)

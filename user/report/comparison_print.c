@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <string.h>
 
+#include "base/object.h"
 #include "base/text.h"
 #include "format/fields.h"
 #include "format/grid.h"
@@ -19,11 +20,11 @@ const char *const comparison_format_names[COMPARISON_FORMAT_COUNT] = {
 static void add_value(struct grid *grid, const json_t *row, const char *side, const char *sign)
 {
 	const json_t *value = json_object_get(row, side);
-	const char *unit = field_text(row, "unit");
+	const char *unit = object_text_or_empty(row, "unit");
 	double number = json_number_value(value);
 
 	if (!json_is_number(value))
-		grid_add(grid, "%s", field_text(row, side));
+		grid_add(grid, "%s", object_text_or_empty(row, side));
 	else if (*unit && strcmp(unit, "B") != 0)
 		grid_add(grid, "%s%.1f %s", number < 0 ? "" : sign, number, unit);
 	else
@@ -44,16 +45,16 @@ static void add_share(struct grid *grid, const json_t *row)
 
 static void add_row(struct grid *grid, const json_t *row, const char *first)
 {
-	const char *before = field_text(row, "base_version");
-	const char *after = field_text(row, "head_version");
-	const char *metric = field_text(row, "metric");
-	const char *name = field_text(row, "name");
+	const char *before = object_text_or_empty(row, "base_version");
+	const char *after = object_text_or_empty(row, "head_version");
+	const char *metric = object_text_or_empty(row, "metric");
+	const char *name = object_text_or_empty(row, "name");
 	bool upgraded = *before && *after && strcmp(before, after) != 0;
 	/* Any other label is needed to tell it apart. */
 	bool is_plain = *name && !strstr(metric, "\",");
 
-	grid_add(grid, "%s", field_text(row, first));
-	grid_add(grid, "%s", is_plain ? field_text(row, "family") : metric);
+	grid_add(grid, "%s", object_text_or_empty(row, first));
+	grid_add(grid, "%s", is_plain ? object_text_or_empty(row, "family") : metric);
 	grid_add(grid, "%s%s%s%s%s", is_plain ? name : "",
 		 is_plain && (*before || *after) ? " " : "", upgraded || !*after ? before : "",
 		 upgraded ? " → " : "", after);
@@ -91,7 +92,7 @@ static size_t count_status(const json_t *rows, const char *status)
 	size_t index;
 
 	json_array_foreach(rows, index, row)
-		count += strcmp(field_text(row, "status"), status) == 0;
+		count += strcmp(object_text_or_empty(row, "status"), status) == 0;
 	return count;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/embed.h"
+#include "base/object.h"
 #include "format/fields.h"
 #include "format/json.h"
 #include "format/page.h"
@@ -183,7 +184,7 @@ int fleet_note(struct fleet *fleet, const struct archived *event)
 	if (!json_object_get(fleet->nodes, event->node))
 		json_object_set(fleet->nodes, event->node, json_null());
 	if (event->type == EVENT_AGENT &&
-	    strcmp(field_text(event->object, "state"), "stopped") == 0)
+	    strcmp(object_text_or_empty(event->object, "state"), "stopped") == 0)
 		return note_stop(fleet, event);
 	if (event->type == EVENT_AGENT || event->type == EVENT_PROCESS_EXIT)
 		return 0;

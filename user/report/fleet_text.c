@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <string.h>
 
+#include "base/object.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "format/fields.h"
@@ -49,7 +50,7 @@ static void add_buckets(struct grid *grid, const json_t *segment, const char *re
 
 		if (index && !field_number(row, "reached") && !field_number(row, "fits"))
 			continue;
-		grid_add(grid, "%s", is_first ? field_text(segment, "name") : "");
+		grid_add(grid, "%s", is_first ? object_text_or_empty(segment, "name") : "");
 		add_count(grid, is_first ? json_object_get(segment, "workloads") : NULL);
 		grid_add(grid, "%s", index ? "" : resource);
 		grid_add(grid, "%s",
@@ -72,7 +73,7 @@ static void print_segments(FILE *out, const json_t *report)
 		add_buckets(&grid, segment, "cpu");
 	}
 	fprintf(out, "\nSegments by %s\n",
-		text_printable(by, sizeof(by), field_text(report, "by")));
+		text_printable(by, sizeof(by), object_text_or_empty(report, "by")));
 	grid_print_text(&grid, out);
 }
 
@@ -88,7 +89,7 @@ static void print_workloads(FILE *out, const json_t *report)
 
 	json_array_foreach(json_object_get(report, "workloads"), index, row) {
 		for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-			grid_add(&grid, "%s", field_text(row, texts[i]));
+			grid_add(&grid, "%s", object_text_or_empty(row, texts[i]));
 		for (size_t i = 0; i < ARRAY_SIZE(amounts); i++)
 			grid_add(&grid, "%s", at(row, amounts[i]).text);
 	}
@@ -123,7 +124,7 @@ static void print_sizing(FILE *out, const json_t *report)
 	json_array_foreach(json_object_get(report, "sizing"), index, row) {
 		const json_t *suggested = json_object_get(row, "suggested");
 
-		grid_add(&grid, "%s", field_text(row, "name"));
+		grid_add(&grid, "%s", object_text_or_empty(row, "name"));
 		grid_add(&grid, "%s", at(row, "observed_us").text);
 		grid_add(&grid, "%s", at(row, "memory_peak_bytes").text);
 		for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
@@ -140,9 +141,10 @@ static void print_name(FILE *out, const char *before, const json_t *object, cons
 {
 	char printable[1024];
 
-	if (*field_text(object, key))
+	if (*object_text_or_empty(object, key))
 		fprintf(out, "%s%s", before,
-			text_printable(printable, sizeof(printable), field_text(object, key)));
+			text_printable(printable, sizeof(printable),
+				       object_text_or_empty(object, key)));
 }
 
 static void print_incident(FILE *out, const json_t *incident)
@@ -150,13 +152,13 @@ static void print_incident(FILE *out, const json_t *incident)
 	const json_t *each;
 	size_t index;
 
-	fprintf(out, "%.19sZ", field_text(incident, "time"));
+	fprintf(out, "%.19sZ", object_text_or_empty(incident, "time"));
 	print_name(out, " ", incident, "name");
 	print_name(out, " on ", incident, "node");
 	print_name(out, "\n  killed ", incident, "comm");
 	fprintf(out, " (pid %lld, %s)", field_number(incident, "pid"),
 		at(incident, "rss_bytes").text);
-	if (strcmp(field_text(incident, "constraint"), "host") == 0)
+	if (strcmp(object_text_or_empty(incident, "constraint"), "host") == 0)
 		fputs(" as the host ran out", out);
 	else
 		fprintf(out, " at a limit of %s", at(incident, "memory_limit_bytes").text);
@@ -192,7 +194,7 @@ void fleet_print_text(FILE *out, const json_t *report, unsigned int tables)
 {
 	fprintf(out, "Events: %lld, nodes: %lld, from %.19sZ to %.19sZ\n",
 		field_number(report, "events"), field_number(report, "nodes"),
-		field_text(report, "from"), field_text(report, "to"));
+		object_text_or_empty(report, "from"), object_text_or_empty(report, "to"));
 	if (!tables || tables & BIT(TABLE_SEGMENTS))
 		print_segments(out, report);
 	if (tables & BIT(TABLE_WORKLOADS))

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/object.h"
 #include "base/text.h"
 #include "format/fields.h"
 #include "format/figures.h"
@@ -81,7 +82,8 @@ static void note_peaks(struct sized *sized, const struct archived *event)
 	double cpu_limit = (double)metrics_get(metrics, METRIC_CPU_LIMIT) / MICROCORES_PER_CORE;
 	uint64_t peak = sample_peak(&event->sample);
 	double cores = (double)sample_peak_millicores(&event->sample) / 1000;
-	bool killed_by_limit = strcmp(field_text(event->object, "constraint"), "cgroup") == 0;
+	bool killed_by_limit =
+		strcmp(object_text_or_empty(event->object, "constraint"), "cgroup") == 0;
 
 	sized->peak_bytes = MAX(sized->peak_bytes, peak);
 	sized->cpu_peak_cores = fmax(sized->cpu_peak_cores, cores);
@@ -255,7 +257,7 @@ json_t *sizing_report(struct sized *all, uint64_t min_data_us, size_t timelines)
 	}
 	fields_sort_falling(rows, "memory_peak_bytes");
 	json_array_foreach(rows, index, row) {
-		HASH_FIND_STR(all, field_text(row, "name"), sized);
+		HASH_FIND_STR(all, object_text_or_empty(row, "name"), sized);
 		if (sized && timelines && (index < timelines || sized->oom_kills))
 			json_object_set_new(row, "timeline", trend_report(&sized->trend));
 	}

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/lines.h"
 #include "base/log.h"
+#include "base/object.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "source/log.h"
@@ -72,30 +73,24 @@ static ssize_t read_input(void *context, char *buffer, size_t size)
 	return 0;
 }
 
-static const char *text_or_empty(const json_t *object, const char *key)
-{
-	const char *text = log_field_text(object, key);
-
-	return text ? text : "";
-}
-
 /* -ENOMSG for what is no event. */
 static int take_object(struct reader *reader, const json_t *object, struct error *error)
 {
-	int type = text_index(event_type_names, EVENT_TYPE_COUNT, text_or_empty(object, "event"));
-	struct archived event = { type, object, text_or_empty(object, "node"),
-				  text_or_empty(object, "boot_id"),
-				  text_or_empty(object, "run_id") };
+	int type = text_index(event_type_names, EVENT_TYPE_COUNT,
+			      object_text_or_empty(object, "event"));
+	struct archived event = { type, object, object_text_or_empty(object, "node"),
+				  object_text_or_empty(object, "boot_id"),
+				  object_text_or_empty(object, "run_id") };
 	int result;
 
 	if (log_field_id(object, "schema") > EVENT_SCHEMA)
 		return error_set(error, -ENOMSG, "its schema is newer than this cgtide's");
-	if (type < 0 || (type != EVENT_AGENT && !log_field_text(object, "cgroup")))
+	if (type < 0 || (type != EVENT_AGENT && !object_text(object, "cgroup")))
 		return error_set(error, -ENOMSG, "not an event that this cgtide knows");
 	if (log_fields_measurements(object, &event.sample, error))
 		return -ENOMSG;
-	if (repeats_note(reader->repeats, log_field_text(object, "id"),
-			 log_field_text(object, "run_id"), log_field_id(object, "seq"))) {
+	if (repeats_note(reader->repeats, object_text(object, "id"), object_text(object, "run_id"),
+			 log_field_id(object, "seq"))) {
 		reader->counts->repeats++;
 		return 0;
 	}

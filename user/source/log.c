@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/object.h"
 #include "base/text.h"
 #include "source/log_fields.h"
 
@@ -34,8 +35,8 @@ static void logged_row_free(struct logged_row *logged)
 /* Paths are reused, so they identify a row only where there is no id. NULL without memory. */
 static char *key_of_record(const json_t *object, const struct origin *origin)
 {
-	const char *kind = log_field_text(object, "kind");
-	const char *path = log_field_text(object, "cgroup");
+	const char *kind = object_text(object, "kind");
+	const char *path = object_text(object, "cgroup");
 	bool is_process = kind && strcmp(kind, kind_names[KIND_PROCESS]) == 0;
 	uint64_t id = log_field_id(object, is_process ? "pid" : "cgroup_id");
 	char *key;
@@ -111,8 +112,8 @@ static int feed_sample(struct log_source *log, const json_t *object, struct log_
 static int feed_other(struct log_source *log, const json_t *object, struct log_record *record,
 		      struct error *error)
 {
-	const char *kind = log_field_text(object, "kind");
-	const char *time = log_field_text(object, "time");
+	const char *kind = object_text(object, "kind");
+	const char *time = object_text(object, "time");
 	struct logged_row *logged;
 	char *key;
 
@@ -135,11 +136,11 @@ static int feed_other(struct log_source *log, const json_t *object, struct log_r
 static int feed_object(struct log_source *log, const json_t *object, struct labels *labels,
 		       struct error *error)
 {
-	const char *type = log_field_text(object, "event");
+	const char *type = object_text(object, "event");
 	struct log_record record = {
 		.seq = log_field_id(object, "seq"),
-		.origin = { log_field_text(object, "node"), log_field_text(object, "boot_id"),
-			    log_field_text(object, "run_id"), labels },
+		.origin = { object_text(object, "node"), object_text(object, "boot_id"),
+			    object_text(object, "run_id"), labels },
 	};
 
 	if (!type)

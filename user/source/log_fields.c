@@ -6,12 +6,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/object.h"
 #include "base/text.h"
-
-const char *log_field_text(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
 
 /* Tools that hold every number as a double write 5000000 back as 5e6 or 5000000.0. */
 static bool read_number(const json_t *value, double scale, uint64_t *number)
@@ -73,7 +69,7 @@ static int read_flag(const json_t *object, const char *key, bool *flag, struct e
 
 int log_fields_measurements(const json_t *object, struct sample *sample, struct error *error)
 {
-	const char *time = log_field_text(object, "time");
+	const char *time = object_text(object, "time");
 
 	*sample = (struct sample){};
 	if (!time || clock_parse(time, &sample->time_us))
@@ -90,7 +86,7 @@ int log_fields_sample(const json_t *object, struct sample *sample, struct error 
 {
 	const struct metrics *metrics = &sample->metrics;
 
-	if (!log_field_text(object, "cgroup"))
+	if (!object_text(object, "cgroup"))
 		return error_set(error, -EBADMSG, "the sample has no \"cgroup\" path");
 	if (log_fields_measurements(object, sample, error))
 		return -EBADMSG;
@@ -120,8 +116,8 @@ static int read_list(const json_t *array, char **commas)
 
 int log_fields_row(const json_t *object, struct row *row)
 {
-	const char *kind = log_field_text(object, "kind");
-	int result = text_replace(&row->path, log_field_text(object, "cgroup"));
+	const char *kind = object_text(object, "kind");
+	int result = text_replace(&row->path, object_text(object, "cgroup"));
 
 	row->id = log_field_id(object, "cgroup_id");
 	row->parent_id = log_field_id(object, "parent_cgroup_id");

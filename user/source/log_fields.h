@@ -7,8 +7,7 @@
 #include "base/error.h"
 #include "model/event.h"
 
-/* NULL or zero if the field is absent or of another type. */
-const char *log_field_text(const json_t *object, const char *key);
+/* Zero if the field is absent or of another type. */
 uint64_t log_field_id(const json_t *object, const char *key);
 
 /* Both return zero, or -EBADMSG with the field at fault. The first needs only a time. */

@@ -77,17 +77,14 @@ static void identify(struct process_row *process, const struct source_config *co
 
 static uint64_t age_us(const struct process_row *process)
 {
-	struct timespec uptime;
-
-	clock_gettime(CLOCK_BOOTTIME, &uptime);
-	return subtract_or_zero(clock_timespec_us(&uptime),
-				process->stat.start_ticks * US_PER_S / sysconf(_SC_CLK_TCK));
+	return subtract_or_zero(clock_read_us(CLOCK_BOOTTIME),
+				procfs_ticks_us(process->stat.start_ticks));
 }
 
 bool process_row_start(struct process_row *process, pid_t pid, uint64_t since_us,
 		       const struct source_config *config)
 {
-	const uint64_t resolution_us = US_PER_S / sysconf(_SC_CLK_TCK);
+	const uint64_t resolution_us = procfs_ticks_us(1);
 	struct cpu_reading baseline;
 	uint64_t born_us;
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "source/walk.h"
@@ -42,6 +43,11 @@ static struct proc_path proc_path(pid_t pid, const char *file)
 
 	snprintf(path.text, sizeof(path.text), "/proc/%d/%s", pid, file);
 	return path;
+}
+
+uint64_t procfs_ticks_us(uint64_t ticks)
+{
+	return ticks * US_PER_S / sysconf(_SC_CLK_TCK);
 }
 
 int procfs_read(pid_t pid, const char *file, char *buffer, size_t size)

@@ -23,6 +23,9 @@ struct process_stat {
 	int status;
 };
 
+/* From the unit of the ticks above. */
+uint64_t procfs_ticks_us(uint64_t ticks);
+
 /* Reads /proc/@pid/@file. Zero or a negative errno. */
 int procfs_read(pid_t pid, const char *file, char *buffer, size_t size);
 

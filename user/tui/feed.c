@@ -136,7 +136,7 @@ static void collect(struct observer *observer, struct row *row, const struct sig
 	if (place == collector->most || !procfs_read_stat(seen->pid, &stat))
 		return;
 	memcpy(found.process.comm, seen->comm, COMM_SIZE);
-	found.cpu_us = (stat.user_ticks + stat.system_ticks) * US_PER_S / sysconf(_SC_CLK_TCK);
+	found.cpu_us = procfs_ticks_us(stat.user_ticks + stat.system_ticks);
 	collector->count = MIN(collector->count + 1, collector->most);
 	memmove(processes + place + 1, processes + place,
 		(collector->count - place - 1) * sizeof(found));

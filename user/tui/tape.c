@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/object.h"
 #include "base/text.h"
 #include "format/fields.h"
 
@@ -33,7 +34,7 @@ static struct ended_process *read_process(const struct archived *event)
 	if (!ended)
 		return NULL;
 	ended->process.pid = (pid_t)field_number(object, "pid");
-	text_copy(ended->process.comm, COMM_SIZE, field_text(object, "comm"));
+	text_copy(ended->process.comm, COMM_SIZE, object_text_or_empty(object, "comm"));
 	ended->process.rss_bytes = field_number(
 		object, event->type == EVENT_OOM_KILL ? "rss_bytes" : "rss_peak_bytes");
 	ended->cpu_us = field_number(object, "cpu_usage_us");
@@ -87,7 +88,7 @@ static int record(void *context, const struct archived *event, struct error *err
 		.order = tape->count,
 		.type = event->type,
 		.partial = event->sample.partial,
-		.at_limit = strcmp(field_text(event->object, "constraint"), "host") != 0,
+		.at_limit = strcmp(object_text_or_empty(event->object, "constraint"), "host") != 0,
 		.process = of_process ? read_process(event) : NULL,
 		.known = metrics->known,
 	};

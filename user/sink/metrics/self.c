@@ -19,13 +19,11 @@ static void single(FILE *out, const char *name, const char *help, enum metric_un
 
 static void render_cost(const struct self_report *report, FILE *out)
 {
-	struct timespec used;
 	char text[256];
 	uint64_t pages;
 
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
 	single(out, "agent_cpu_seconds_total", "CPU time of the agent, without its hooks.", UNIT_US,
-	       clock_timespec_us(&used));
+	       clock_read_us(CLOCK_PROCESS_CPUTIME_ID));
 	if (!file_read(AT_FDCWD, "/proc/self/statm", text, sizeof(text)) &&
 	    file_number(strchrnul(text, ' '), &pages))
 		single(out, "agent_resident_bytes", "Resident memory of the agent.", UNIT_BYTES,

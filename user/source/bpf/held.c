@@ -59,8 +59,10 @@ static bool must_wait(const struct node *node)
 
 void held_sample(struct held **list, struct table *table, struct node *node, struct sample *sample)
 {
-	if (!must_wait(node) || !hold(list, node, &(struct oom_kill){ .sample = *sample }, false))
-		table->config.observer->sample(table->config.observer, &node->row, sample);
+	if (must_wait(node) && hold(list, node, &(struct oom_kill){ .sample = *sample }, false))
+		return;
+	/* Not through pass_on(): every row comes this way every period, and that needs a copy. */
+	table->config.observer->sample(table->config.observer, &node->row, sample);
 }
 
 void held_oom_kill(struct held **list, struct table *table, struct node *node,

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Reading JSON objects. */
+#pragma once
+
+#include <jansson.h>
+
+/* NULL if @object is, or if the field is absent or of another type. */
+static inline const char *object_text(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static inline const char *object_text_or_empty(const json_t *object, const char *key)
+{
+	const char *text = object_text(object, key);
+
+	return text ? text : "";
+}
