@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-/* `cgtide top` in a real terminal, which is tmux. */
+/* `cgtide top`, and the progress of `report`, in a real terminal, which is tmux. */
+#include <fcntl.h>
 #include <regex.h>
+#include <sys/stat.h>
 
 #include "harness/agent.h"
 
@@ -20,15 +22,15 @@ static void end_tmux(void *pid)
 }
 
 /* The shell around it shows what top leaves of the terminal. */
-static void start_top(const char *environment, const char *options)
+static void start_in_terminal(const char *environment, const char *arguments)
 {
 	pid_t *server = scratch(sizeof(*server));
 
 	tmux(ARGS("new-session", "-d", "-x", "80", "-y", "24", "sh", "-c",
 		  text("ulimit -c 0; before=$(stty -g); echo shell; env LC_ALL=C.UTF-8 %s "
-		       "sh -c 'echo $$ >%s; exec \"$@\"' - %s top %s; echo status $?; "
+		       "sh -c 'echo $$ >%s; exec \"$@\"' - %s %s; echo status $?; "
 		       "[ $before = $(stty -g) ] && echo restored; exec cat",
-		       environment, disk_path("pid"), getenv("TEST_BINARY"), options)));
+		       environment, disk_path("pid"), getenv("TEST_BINARY"), arguments)));
 	*server = (pid_t)strtol(tmux(ARGS("display", "-p", "#{pid}")), NULL, 10);
 	require(*server > 1);
 	at_teardown(end_tmux, server);
@@ -36,7 +38,8 @@ static void start_top(const char *environment, const char *options)
 
 static void start_live(const char *environment, const char *options)
 {
-	start_top(environment, text("--period 200ms --cgroup '%s/*' %s", cgroup_root(), options));
+	start_in_terminal(environment,
+			  text("top --period 200ms --cgroup '%s/*' %s", cgroup_root(), options));
 }
 
 #define press(...) tmux(ARGS("send-keys", __VA_ARGS__))
@@ -159,6 +162,26 @@ static void names_send_no_escapes_and_no_color_is_honoured(void **state)
 	assert_null(strstr(tmux(ARGS("display", "-p", "#{pane_title}")), "owned"));
 }
 
+static void keys_work_among_5000_live_cgroups(void **state)
+{
+	struct worker *hog;
+
+	for (int i = 0; i < 4999; i++)
+		cgroup_make_bare(text("%s/idle-%04d", cgroup_root(), i));
+	start_live("", "");
+	await_screen("^4999 rows ");
+	hog = worker_start(cgroup_make("hog"));
+	worker_tell(hog, "spin 0");
+	await_first("/hog");
+	await_screen("^5000 rows ");
+	press("n", "End");
+	await_screen("/idle-4998 ");
+	press("/", "idle-25", "Enter");
+	await_screen("^100 rows with idle-25 ");
+	press("q");
+	await_screen("shell\nstatus 0\nrestored");
+}
+
 static const char *usage(const char *time, int row, int mib, const char *more)
 {
 	return text(
@@ -180,7 +203,7 @@ static void a_log_of_5000_rows_without_samples(void **state)
 	      "\"comm\":\"java\",\"rss_bytes\":1048576,\"constraint\":\"host\"}\n",
 	      log);
 	fclose(log);
-	start_top("", text("--replay %s --sort peak", disk_path("log")));
+	start_in_terminal("", text("top --replay %s --sort peak", disk_path("log")));
 	await_screen("T02:00:00Z");
 	await_screen("^5000 rows ");
 	press(".");
@@ -197,6 +220,35 @@ static void a_log_of_5000_rows_without_samples(void **state)
 	await_screen("^  /row-4999 ");
 }
 
+static void close_pipe(void *pipe)
+{
+	if (*(int *)pipe >= 0)
+		close(*(int *)pipe);
+	*(int *)pipe = -1;
+}
+
+/* The log comes through a pipe, so the reading lasts for as long as the test wants. */
+static void report_shows_its_progress_and_clears_it(void **state)
+{
+	int64_t deadline = now_us() + PATIENCE_US;
+	const char *line = usage("02:00:00", 1, 10, "");
+	int *pipe = scratch(sizeof(*pipe));
+
+	require(!mkfifo(disk_path("log"), 0600));
+	start_in_terminal("", text("report %s", disk_path("log")));
+	*pipe = open(disk_path("log"), O_WRONLY | O_CLOEXEC);
+	at_teardown(close_pipe, pipe);
+	while (!strstr(tmux(ARGS("capture-pane", "-p")), " events")) {
+		require(now_us() < deadline);
+		for (int i = 0; i < 1000; i++)
+			require(write(*pipe, line, strlen(line)) > 0);
+	}
+	await_screen("^cgtide: [1-9][0-9]* events$");
+	close_pipe(pipe);
+	await_screen("status 0\nrestored");
+	assert_null(strstr(tmux(ARGS("capture-pane", "-p", "-S", "-")), "cgtide: "));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -205,7 +257,9 @@ int main(void)
 		SOURCE_TEST(any_end_restores_the_terminal, "15"),
 		SOURCE_TEST(any_end_restores_the_terminal, "11"),
 		TEST(names_send_no_escapes_and_no_color_is_honoured),
+		TEST(keys_work_among_5000_live_cgroups),
 		TEST(a_log_of_5000_rows_without_samples),
+		TEST(report_shows_its_progress_and_clears_it),
 	};
 
 	return harness_main(tests);
