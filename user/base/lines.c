@@ -6,6 +6,11 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
+
+/* A log that was truncated under its writer starts with as many NULs as it had bytes. */
+#define SKIP_MAX_BYTES BIT(30)
+#define BLANK_LINES_MAX 1000000
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -33,23 +38,28 @@ void lines_close(struct lines *lines)
 	*lines = (struct lines){};
 }
 
-/* Reads a line, keeping what fits, and gives its whole @length. False at the end of the file. */
-static bool read_line(struct lines *lines, size_t *length)
+/*
+ * Reads up to a line's end, keeping what fits, but gives up past @most bytes. False at the end of
+ * the file.
+ */
+static bool read_line(struct lines *lines, size_t most, size_t *length)
 {
 	int c = getc_unlocked(lines->file);
 
 	if (lines->after_cr && c == '\n')
 		c = getc_unlocked(lines->file);
+	lines->cut_short = false;
 	if (c == EOF)
 		return false;
 	for (*length = 0; c != EOF && c != '\n' && c != '\r'; c = getc_unlocked(lines->file)) {
 		if (*length < lines->limit)
 			lines->buffer[*length] = (char)c;
-		++*length;
+		if (++*length > most)
+			break;
 	}
 	lines->buffer[MIN(*length, lines->limit)] = '\0';
+	lines->cut_short = *length > most;
 	lines->after_cr = c == '\r';
-	lines->number++;
 	return true;
 }
 
@@ -66,10 +76,16 @@ int lines_next(struct lines *lines, char **line, struct error *error)
 {
 	size_t length;
 
-	while (read_line(lines, &length)) {
+	if (lines->cut_short && read_line(lines, SKIP_MAX_BYTES, &length) && lines->cut_short)
+		return error_set(error, -EFBIG, "no line break in %s; this is not text",
+				 units_size(SKIP_MAX_BYTES).text);
+	for (int blank = 0; read_line(lines, lines->limit, &length); blank++) {
 		char *text = lines->buffer;
 
-		if (lines->number == 1 && check_encoding(text, error))
+		if (blank > BLANK_LINES_MAX)
+			return error_set(error, -EFBIG, "over %d blank lines in a row",
+					 BLANK_LINES_MAX);
+		if (++lines->number == 1 && check_encoding(text, error))
 			return -EILSEQ;
 		if (length > lines->limit)
 			return error_set(error, -EBADMSG, "the line is longer than %zu bytes",

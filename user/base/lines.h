@@ -18,6 +18,7 @@ struct lines {
 	char *buffer;
 	size_t limit;
 	bool after_cr;
+	bool cut_short; /* the rest of the last line is yet to be skipped */
 };
 
 /* Reads @path, or stdin for "-". Lines may be @limit bytes long. */

@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 #define LINE_MAX_BYTES 4096
-#define RULES_MAX 10000
+#define LINES_MAX 10000
 #define SEPARATORS " \t=:,;"
 #define UNOWNED "(unowned)"
 
@@ -36,8 +36,6 @@ static int read_rule(struct owners *owners, char *line, struct error *error)
 	team = unquote(team + strspn(team, SEPARATORS));
 	if (!*line || !*team)
 		return error_set(error, -EBADMSG, "write a package's glob, then its team");
-	if (owners->globs.count == RULES_MAX)
-		return error_set(error, -E2BIG, "there may be %d rules at most", RULES_MAX);
 	if (strlist_add(&owners->globs, unquote(line)) || strlist_add(&owners->teams, team))
 		return error_no_memory(error);
 	return 0;
@@ -50,8 +48,13 @@ int owners_read(struct owners *owners, const char *path, struct error *error)
 	bool opened = !result;
 	char *line;
 
-	while (!result && (result = lines_next(&lines, &line, error)) > 0)
-		result = *line == '#' ? 0 : read_rule(owners, line, error);
+	while (!result && (result = lines_next(&lines, &line, error)) > 0) {
+		if (lines.number > LINES_MAX)
+			result = error_set(error, -E2BIG, "the file has more than %d lines",
+					   LINES_MAX);
+		else
+			result = *line == '#' ? 0 : read_rule(owners, line, error);
+	}
 	if (result && opened)
 		error_wrap(error, result, "%s: line %lu", path, lines.number);
 	lines_close(&lines);
