@@ -5,12 +5,14 @@
 #include <event2/event.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/loop.h"
+#include "base/privileges.h"
 #include "base/text.h"
 #include "source/bpf/tracer.h"
 #include "source/cgroupfs.h"
@@ -215,10 +217,23 @@ enum status sampler_open(struct sampler *sampler)
 	return follow_cluster(sampler);
 }
 
+/* What is left to do is to run the programs, and to read files and the links in /proc. */
+static void give_up_privileges(const struct sampler *sampler)
+{
+	uint64_t kept = privileges_to_read() | BIT(CAP_SYS_PTRACE);
+
+	if (strcmp(sampler->source->name, "bpf") == 0)
+		kept |= BIT(privileges_have(CAP_BPF) ? CAP_BPF : CAP_SYS_ADMIN);
+	if (sampler->settings->state_dir)
+		kept |= PRIVILEGES_TO_WRITE;
+	privileges_keep_only(kept);
+}
+
 enum status sampler_open_source(struct sampler *sampler)
 {
 	if (open_source(sampler))
 		return STATUS_FAILURE;
+	give_up_privileges(sampler);
 	engine_set_source(sampler->engine, sampler->source);
 	return STATUS_OK;
 }

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/privileges.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "identity/pod.h"
@@ -205,6 +206,7 @@ static void *run(void *context)
 	struct cluster *cluster = context;
 	struct error error;
 
+	privileges_keep_only(privileges_to_read());
 	do {
 		uint64_t start_us = clock_monotonic_us();
 		int result = follow(cluster, &error);

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/privileges.h"
 #include "base/thread.h"
 #include "sink/quota.h"
 
@@ -228,6 +229,8 @@ static void *run(void *context)
 	uint64_t limit_us = UINT64_MAX;
 	bool stopping = false;
 
+	privileges_keep_only(privileges_to_read() |
+			     (courier->config.outbox.directory ? PRIVILEGES_TO_WRITE : 0));
 	do {
 		if (take_parcels(courier) && !stopping) {
 			stopping = true;

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/privileges.h"
 #include "base/thread.h"
 #include "base/util.h"
 
@@ -107,6 +108,7 @@ static void *run(void *context)
 	struct writer *writer = context;
 	int result = 0;
 
+	privileges_keep_only(0);
 	while (!result && !is_stopping(writer)) {
 		const struct chunk *chunk = next_chunk(writer);
 

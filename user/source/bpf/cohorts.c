@@ -2,11 +2,11 @@
 #include "source/bpf/cohorts.h"
 
 #include <errno.h>
-#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/privileges.h"
 #include "cohort.h"
 #include "cohorts_skeleton.h"
 #include "source/bpf/diagnose.h"
@@ -53,7 +53,7 @@ static int load(struct cohorts *cohorts, uint64_t cgroup_id, struct error *error
 		return error_set(error, -E2BIG,
 				 "--generations cannot follow this machine's pages: /proc/zoneinfo "
 				 "shows none, or over 2^28; use --method proc");
-	if (!diagnose_has_capability(CAP_SYS_ADMIN))
+	if (!privileges_have(CAP_SYS_ADMIN))
 		options.btf_custom_path = KERNEL_BTF;
 	cohorts->skeleton = cohorts_skeleton__open_opts(&options);
 	if (!cohorts->skeleton)

@@ -4,12 +4,11 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "base/file.h"
+#include "base/privileges.h"
 #include "base/text.h"
 
 /* libbpf's printer takes no context. */
@@ -28,21 +27,12 @@ static int keep_complaint(enum libbpf_print_level level, const char *format, va_
 	return 0;
 }
 
-bool diagnose_has_capability(int capability)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-
-	syscall(SYS_capget, &header, sets);
-	return sets[CAP_TO_INDEX(capability)].effective & 1U << capability % 32;
-}
-
 int diagnose_prepare(struct error *error)
 {
 	first_complaint[0] = '\0';
 	libbpf_set_print(keep_complaint);
-	if (diagnose_has_capability(CAP_SYS_ADMIN) ||
-	    (diagnose_has_capability(CAP_BPF) && diagnose_has_capability(CAP_PERFMON)))
+	if (privileges_have(CAP_SYS_ADMIN) ||
+	    (privileges_have(CAP_BPF) && privileges_have(CAP_PERFMON)))
 		return 0;
 	return error_set(error, -EPERM,
 			 "no permission to load BPF programs; "

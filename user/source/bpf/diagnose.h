@@ -14,5 +14,3 @@ int diagnose_prepare(struct error *error);
 /* Both explain @code, and return it. */
 int diagnose_btf(int code, struct error *error);
 int diagnose_refusal(int code, struct error *error);
-
-bool diagnose_has_capability(int capability);

@@ -5,11 +5,11 @@
 #include <bpf/btf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/privileges.h"
 #include "skeleton.h"
 #include "source/bpf/diagnose.h"
 #include "source/layout.h"
@@ -108,7 +108,7 @@ static int load(struct probes *probes, const struct source_config *config, struc
 	 * Before 1.3, libbpf looks through the modules for a flavour that the kernel lacks, and
 	 * gives up if it may not list them. Naming the file keeps it from looking.
 	 */
-	if (!diagnose_has_capability(CAP_SYS_ADMIN))
+	if (!privileges_have(CAP_SYS_ADMIN))
 		options.btf_custom_path = KERNEL_BTF;
 	probes->skeleton = skeleton__open_opts(&options);
 	if (!probes->skeleton)
