@@ -23,8 +23,11 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-
 # -iquote, so that bpf/ cannot shadow libbpf's <bpf/...>.
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR $(WARNINGS) -Wmissing-prototypes -iquote user \
 	-iquote include -isystem $(BUILD)/generated -DCHART_JS='"$(CHART_JS)"' $(LIBRARY_CFLAGS)
-HARDENING = -fstack-protector-strong -fPIE
-LINK_HARDENING = -pie -Wl,-z,relro,-z,now
+MACHINE = $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+BRANCH_PROTECTION_x86_64 = -fcf-protection
+BRANCH_PROTECTION_aarch64 = -mbranch-protection=standard
+HARDENING = -fstack-protector-strong -fstack-clash-protection -fPIE $(BRANCH_PROTECTION_$(MACHINE))
+LINK_HARDENING = -pie -Wl,-z,relro,-z,now,-z,noexecstack
 SANITIZERS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # v2, because from v3 on an atomic add becomes a fetching one, which Linux 5.10 refuses.
 BPF_FLAGS = -target bpf -mcpu=v2 -std=gnu11 -O2 -g $(WARNINGS) -iquote vmlinux -iquote include \

@@ -39,7 +39,7 @@ $(BUILD)/static/curl.o: user/base/curl.c | $(AFTER_DEPS)
 
 # The linker warns of plug-ins. Only a host name in --listen could reach one, through nsswitch.conf.
 $(BUILD)/static/cgtide: $(filter-out %/base/curl.o,$(USER_OBJECTS)) $(BUILD)/static/curl.o
-	$(CC) $(CFLAGS) -static-pie -s -Wl,-z,relro,-z,now $(LDFLAGS) $^ \
+	$(CC) $(CFLAGS) -static-pie -s -Wl,-z,relro,-z,now,-z,noexecstack $(LDFLAGS) $^ \
 		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -lm -pthread -o $@
 
 $(HELM): | $(AFTER_DEPS)

@@ -9,6 +9,8 @@ INTEGRATION = $(BUILD)/cgtide $(BUILD)/tests/integration/workload \
 	$(patsubst %.c,$(BUILD)/%,$(wildcard tests/integration/test_*.c))
 
 TOOLS = $(BUILD)/tools/prometheus
+ON_HOST = $(INTEGRATION) $(TOOLS) $(BUILD)/sanitized/cgtide
+FUZZER = $(BUILD)/sanitized/fuzzer $(BUILD)/tests/fuzz/seed.o
 
 # Debian suites: Linux 6.1 and 6.12.
 SUITES = bookworm trixie
@@ -17,15 +19,17 @@ KERNELS = $(patsubst %,$(BUILD)/kernels/%/vmlinuz,$(sort $(subst :v1,,$(SUITES))
 
 RUN_UNIT = set -e; for test in $(UNIT_TESTS); do $$test; done
 RUN_HOST = BUILD=$(BUILD) tests/integration/run $(TESTS)
+RUN_FUZZ = BUILD=$(BUILD) tests/fuzz/run $(TESTS)
 RUN_DEPLOY = BUILD=$(BUILD) tests/deploy/run
 RUN_GUESTS = BUILD=$(BUILD) TESTS="$(TESTS)" tests/vm/run $(SUITES)
 
-.PHONY: test test-unit test-host test-sanitized test-vm test-deploy test-k8s try-helm
+.PHONY: test test-unit test-fuzz test-host test-sanitized test-vm test-deploy test-k8s try-helm
 
 # One after the other even under -j, since the kernel tests need the CPUs to themselves. Emulation
 # makes the storms take many minutes, so the guests get a tenth of each here, and all in test-vm.
-test: $(UNIT_TESTS) $(INTEGRATION) $(TOOLS) $(KERNELS) $(PACKAGES) try-helm ## Run all tests (as root)
+test: $(UNIT_TESTS) $(FUZZER) $(ON_HOST) $(KERNELS) $(PACKAGES) try-helm ## Run all tests (as root)
 	@$(RUN_UNIT)
+	@$(RUN_FUZZ)
 	@$(RUN_DEPLOY)
 	@$(RUN_HOST)
 	@TEST_SCALE=10 $(RUN_GUESTS)
@@ -33,10 +37,13 @@ test: $(UNIT_TESTS) $(INTEGRATION) $(TOOLS) $(KERNELS) $(PACKAGES) try-helm ## R
 test-unit: $(UNIT_TESTS) ## Run the unit tests, under ASan and UBSan
 	@$(RUN_UNIT)
 
-test-host: $(INTEGRATION) $(TOOLS) ## Test on this kernel; TESTS picks suites (as root)
+test-fuzz: $(FUZZER) ## Fuzz the parsers briefly, or each for FUZZ_SECONDS
+	@$(RUN_FUZZ)
+
+test-host: $(ON_HOST) ## Test on this kernel; TESTS picks suites (as root)
 	@$(RUN_HOST)
 
-test-sanitized: $(INTEGRATION) $(TOOLS) $(BUILD)/sanitized/cgtide ## The same, with the agent under ASan and UBSan
+test-sanitized: $(ON_HOST) ## The same, with the agent under ASan and UBSan
 	@TEST_BINARY=$(BUILD)/sanitized/cgtide $(RUN_HOST)
 
 test-vm: $(INTEGRATION) $(KERNELS) ## Test in QEMU guests; SUITES picks Debian kernels
@@ -63,17 +70,26 @@ $(BUILD)/kernels/%/vmlinuz: | $(AFTER_DEPS)
 
 $(BUILD)/sanitized/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(CC) $(TEST_FLAGS) $(SANITIZERS) -MMD -MP -c $< -o $@
+	$(CLANG) $(TEST_FLAGS) $(SANITIZERS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 $(BUILD)/sanitized/cgtide: $(SANITIZED_OBJECTS)
-	$(CC) $(SANITIZERS) $^ $(LIBS) -o $@
+	$(CLANG) $(SANITIZERS) $^ $(LIBS) -o $@
 
 $(BUILD)/sanitized/libcgtide.a: $(filter-out %/main.o,$(SANITIZED_OBJECTS))
 	@rm -f $@
 	$(AR) qcs $@ $^
 
 $(UNIT_TESTS): %: %.o $(BUILD)/sanitized/tests/unit/unit.o $(BUILD)/sanitized/libcgtide.a
-	$(CC) $(SANITIZERS) $^ $(LIBS) $(CMOCKA) -o $@
+	$(CLANG) $(SANITIZERS) $^ $(LIBS) $(CMOCKA) -o $@
+
+$(BUILD)/sanitized/fuzzer: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/fuzz/*.c)) \
+		$(BUILD)/sanitized/libcgtide.a
+	$(CLANG) $(SANITIZERS) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+# A small ELF file with a compiler's mark.
+$(BUILD)/tests/fuzz/seed.o: | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	echo 'int seed;' | $(CC) -x c -c - -o $@
 
 $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)

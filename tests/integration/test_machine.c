@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "harness/agent.h"
 
@@ -47,6 +48,43 @@ static void time_on_a_cpu_that_went_offline(void **state)
 	agent_stop(agent);
 	assert_near(number(only_event(agent, "sample", cgroup), "cpu_usage_us"),
 		    kernel_cpu_us(cgroup), 200);
+}
+
+static void step_clock(time_t seconds)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	now.tv_sec += seconds;
+	require(!clock_settime(CLOCK_REALTIME, &now));
+}
+
+static void the_wall_clock_jumps(void **source)
+{
+	const time_t jumps_s[] = { 86400, -2 * 86400, 86400 };
+	const char *cgroup = cgroup_make("row");
+	int64_t start_us = now_us();
+	int64_t sum_us = 0;
+	struct agent *agent;
+	json_t *event;
+
+	worker_do(worker_start(cgroup), "anon 10");
+	agent = agent_watch(*source, ARGS("--period", "100ms", "--samples", "--heartbeat", "1h"));
+	for (size_t i = 0; i < COUNT_OF(jumps_s); i++) {
+		step_clock(jumps_s[i]);
+		/* Samples go on, and take the new time. */
+		while (llabs(time_of(agent_await(agent, "sample", cgroup)) - wall_us()) >
+		       3600 * SEC)
+			continue;
+	}
+	agent_stop(agent);
+	for_each_event(event, events_of(agent, "sample", cgroup)) {
+		assert_between(number(event, "interval_us"), 50 * MS, INT64_MAX);
+		assert_int_equal(number(event, "cpu_delta_us"), 0);
+		sum_us += number(event, "interval_us");
+	}
+	assert_between(sum_us, 1, now_us() - start_us);
+	assert_true(has_reason(only_event(agent, "usage", cgroup), "first"));
 }
 
 static const char *own_cgroup;
@@ -164,6 +202,7 @@ int main(void)
 		TEST(a_process_outside_the_cgroup_namespace_has_the_hosts_path),
 		TEST(state_on_a_full_or_read_only_disk),
 		TEST(without_btf),
+		EACH_SOURCE_TEST(the_wall_clock_jumps),
 		/* Late, as the kernel patches its own code for it, which QEMU 7.2 can trip over. */
 		TEST(time_on_a_cpu_that_went_offline),
 		TEST(under_full_lockdown),

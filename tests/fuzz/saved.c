@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Files that programs have written, through the whole command that reads each. */
+#include "cmd/commands.h"
+#include "cmd/options.h"
+#include "format/batch.h"
+#include "format/wire.h"
+#include "fuzz/fuzz.h"
+#include "profile/deps.h"
+#include "profile/objects.h"
+#include "profile/python.h"
+
+#define ARGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static void run(enum command command, int (*function)(struct settings *settings),
+		const char *const *arguments)
+{
+	struct settings settings;
+	struct error error;
+
+	insist(!options_load(&settings, command, (char *const *)arguments, &error));
+	function(&settings);
+	settings_release(&settings);
+}
+
+static void fuzz_replay(char *text, size_t size)
+{
+	const char *log = fuzz_file("log", text, size);
+
+	run(COMMAND_REPLAY, command_replay, ARGS(log, "--format", size % 2 ? "json" : "text"));
+	run(COMMAND_REPLAY, command_replay, ARGS(log, "--summary"));
+}
+
+static void fuzz_report(char *text, size_t size)
+{
+	static const char *const formats[] = { "text", "json", "csv" };
+	const char *log = fuzz_file("log", text, size);
+
+	run(COMMAND_REPORT, command_report, ARGS(log, "--format", formats[size % 3]));
+	run(COMMAND_TOP, command_top, ARGS("--once", "--replay", log));
+}
+
+static void fuzz_compare(char *text, size_t size)
+{
+	static const char base[] = "gem_code_size{name=\"mail\",version=\"2.7\"} 10\n";
+	static const char *const formats[] = { "text", "json", "markdown" };
+
+	run(COMMAND_COMPARE, command_compare,
+	    ARGS(fuzz_file("base", base, strlen(base)), fuzz_file("head", text, size), "--budget",
+		 "*=+5%", "--format", formats[size % 3]));
+}
+
+/* An event from the outbox, which may be damaged, and a receiver's answer. */
+static void fuzz_wires(char *text, size_t size)
+{
+	json_auto_t *answer = json_loadb(text, size, 0, NULL);
+
+	for (enum wire wire = 0; wire < WIRE_COUNT; wire++) {
+		const struct receiver_config receiver = { .wire = wire,
+							  .event_prefix = "p",
+							  .installation_id = "i" };
+		const struct wire_format *format = wire_format_of(wire);
+		struct batch batch;
+
+		insist(!batch_start(&batch, &receiver, 10));
+		batch_add(&batch, text);
+		batch_finish(&batch);
+		batch_release(&batch);
+		if (format->rejected)
+			format->rejected(size % 2 ? 200 : 400, answer, 10);
+	}
+}
+
+static void fuzz_trace(char *text, size_t size)
+{
+	const char *path = fuzz_file("trace", text, size);
+	struct trace trace;
+
+	for (int pass = 0; pass < 2 && !trace_open(&trace, path); pass++) {
+		json_decref(pass ? objects_read(&trace) : deps_read(&trace, 1024));
+		trace_close(&trace);
+	}
+}
+
+static void fuzz_distribution(char *text, size_t size)
+{
+	struct packages packages = { .runtime = "python" };
+
+	fuzz_file("site/a-1.dist-info/METADATA", text, size);
+	fuzz_file("site/a-1.dist-info/RECORD", text, size);
+	python_add_distributions(&packages, fuzz_path("site"));
+	packages_release(&packages);
+}
+
+const struct target saved_targets[] = {
+	{ "replay", fuzz_replay },
+	{ "report", fuzz_report },
+	{ "compare", fuzz_compare },
+	{ "wires", fuzz_wires },
+	{ "trace", fuzz_trace },
+	{ "distribution", fuzz_distribution },
+	{},
+};
