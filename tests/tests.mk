@@ -1,4 +1,4 @@
-TEST_SOURCES = $(sort $(shell find tests -name '*.c'))
+TEST_SOURCES = $(sort $(shell find tests bench -name '*.c'))
 TEST_FLAGS = $(USER_FLAGS) -iquote tests $(shell $(PKG_CONFIG) --cflags cmocka)
 CMOCKA = $(shell $(PKG_CONFIG) --libs cmocka)
 
@@ -23,7 +23,7 @@ RUN_FUZZ = BUILD=$(BUILD) tests/fuzz/run $(TESTS)
 RUN_DEPLOY = BUILD=$(BUILD) tests/deploy/run
 RUN_GUESTS = BUILD=$(BUILD) TESTS="$(TESTS)" tests/vm/run $(SUITES)
 
-.PHONY: test test-unit test-fuzz test-host test-sanitized test-vm test-deploy test-k8s try-helm
+.PHONY: test test-unit test-fuzz test-host test-sanitized test-vm test-deploy test-k8s bench try-helm
 
 # One after the other even under -j, since the kernel tests need the CPUs to themselves. Emulation
 # makes the storms take many minutes, so the guests get a tenth of each here, and all in test-vm.
@@ -54,6 +54,9 @@ test-deploy: $(TOOLS) $(PACKAGES) try-helm ## Test the chart, the alerts and the
 
 test-k8s: $(INTEGRATION) $(BUILD)/tests/k8s/pause $(BUILD)/node/vmlinuz image-root deb $(HELM) ## Test on real Kubernetes in a guest (as root)
 	@BUILD=$(BUILD) tests/k8s/run
+
+bench: $(INTEGRATION) $(BUILD)/tests/integration/test_bench ## Measure the cost; ONLY picks by a glob (as root)
+	@BUILD=$(BUILD) bench/run '$(ONLY)'
 
 # Debian has no helm. Without it, the chart's tests say that they are skipped.
 try-helm: | $(AFTER_DEPS)
@@ -97,6 +100,14 @@ $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 
 $(BUILD)/tests/integration/workload $(BUILD)/tests/k8s/pause: %: %.o
 	$(CC) -static $^ -pthread -o $@
+
+# The benchmarks use the tests' harness, and run as one more suite.
+$(BUILD)/tests/integration/test_bench: $(patsubst %.c,$(BUILD)/tests/%.o,$(wildcard bench/*.c)) $(HARNESS)
+	$(CC) $^ $(LIBS) $(CMOCKA) -o $@
+
+$(BUILD)/tests/bench/%.o: bench/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(TEST_FLAGS) -O2 -g -MMD -MP -c $< -o $@
 
 # These share no code with the product, so that they cannot share its mistakes.
 $(BUILD)/tests/integration/test_%: $(BUILD)/tests/integration/test_%.o $(HARNESS)

@@ -20,7 +20,8 @@
 static struct row container_row(void)
 {
 	return (struct row){
-		.kind = KIND_CONTAINER, .path = strdup("/user.slice/user-1000.slice/c"),
+		.kind = KIND_CONTAINER,
+		.path = strdup("/user.slice/user-1000.slice/c"),
 		.names = { [NAME_CONTAINER_ID] = strdup(ID), [NAME_POD_UID] = strdup(UID) }
 	};
 }

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What the agent's own process costs: time for each period, memory, and time to start. */
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#include "bench.h"
+
+/* Long enough for the caches to cool, as they do in the default five seconds. */
+#define PERIOD_US (500 * MS)
+#define PERIODS 4
+#define CGROUPS 1000
+
+static const char *row(int index)
+{
+	return text("%s/%d", cgroup_root(), index);
+}
+
+/* Each with a process that has used some memory and then sleeps. */
+static void populate(void)
+{
+	for (int i = 0; i < CGROUPS; i++) {
+		struct worker *worker = worker_start(cgroup_make(text("%d", i)));
+
+		worker_do(worker, "anon 1");
+	}
+}
+
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	require(!getrlimit(RLIMIT_NOFILE, &limit));
+	limit.rlim_cur = limit.rlim_max;
+	require(!setrlimit(RLIMIT_NOFILE, &limit));
+}
+
+/* The least that any poller must do: three reads for each cgroup, through open descriptors. */
+static struct child *start_poller(void)
+{
+	struct child *child = child_fork();
+	bool v1 = cgroups_are_v1();
+	static int fds[CGROUPS][3];
+	static char buffer[8192];
+
+	if (child->pid)
+		return child;
+	for (int i = 0; i < CGROUPS; i++) {
+		fds[i][0] = open(v1 ? text("/sys/fs/cgroup/cpuacct%s/cpuacct.usage", row(i)) :
+				      cgroup_file(row(i), "cpu.stat"),
+				 O_RDONLY);
+		fds[i][1] =
+			open(cgroup_file(row(i), v1 ? "memory.usage_in_bytes" : "memory.current"),
+			     O_RDONLY);
+		fds[i][2] = open(cgroup_file(row(i), "memory.stat"), O_RDONLY);
+	}
+	for (int64_t due_us = now_us() + PERIOD_US;; due_us += PERIOD_US) {
+		usleep(MAX(due_us - now_us(), 0));
+		for (int i = 0; i < CGROUPS * 3; i++) {
+			if (pread(fds[i / 3][i % 3], buffer, sizeof(buffer), 0) <= 0)
+				_exit(1);
+		}
+	}
+}
+
+static struct child *start_agent(const char *source)
+{
+	return agent_watch(source, ARGS("--period", text("%lldms", PERIOD_US / MS)))->child;
+}
+
+static struct child *start_bpf(void)
+{
+	return start_agent("bpf");
+}
+
+static struct child *start_cgroupfs(void)
+{
+	return start_agent("cgroupfs");
+}
+
+static struct child *start_cgtop(void)
+{
+	return start_tool("/dev/null",
+			  ARGS("systemd-cgtop", "--batch", "--iterations=0", "--depth=32",
+			       text("--delay=%lldms", PERIOD_US / MS), cgroup_root()));
+}
+
+static double cpu_ms(const struct child *child)
+{
+	struct timespec used = {};
+	clockid_t clock;
+
+	require(!clock_getcpuclockid(child->pid, &clock) && !clock_gettime(clock, &used));
+	return (double)used.tv_sec * 1e3 + (double)used.tv_nsec / 1e6;
+}
+
+/* The time for all of its threads, in the kernel too, from the middle of one period to another's.
+ */
+static double ms_a_period(struct child *child)
+{
+	double before_ms;
+	double each_ms;
+
+	/* The first periods announce every row. */
+	usleep(2 * PERIOD_US + PERIOD_US / 2);
+	before_ms = cpu_ms(child);
+	usleep(PERIODS * PERIOD_US);
+	each_ms = (cpu_ms(child) - before_ms) / PERIODS;
+	require(!child_has_ended(child));
+	dismiss(child);
+	return each_ms;
+}
+
+void bench_period(void **state)
+{
+	static const struct {
+		const char *name;
+		struct child *(*start)(void);
+	} tools[] = { { "cgtide", start_bpf },
+		      { "minimal poller", start_poller },
+		      { "--source cgroupfs", start_cgroupfs },
+		      { "systemd-cgtop", start_cgtop } };
+	struct series each_ms[COUNT_OF(tools)] = {};
+
+	allow_many_files();
+	populate();
+	for (int round = 0; round < rounds(5); round++) {
+		for (size_t i = 0; i < COUNT_OF(tools); i++)
+			series_add(&each_ms[i], ms_a_period(tools[i].start()));
+	}
+	for (size_t i = 0; i < COUNT_OF(tools); i++)
+		series_report(&each_ms[i], "period, 1000 cgroups", tools[i].name, "ms of CPU");
+}
+
+void bench_scale(void **state)
+{
+	int made = 0;
+
+	for (int count = 100; count <= 10000; count *= 10) {
+		struct series each_ms = {};
+
+		while (made < count)
+			cgroup_make_bare(row(made++));
+		for (int round = 0; round < rounds(3); round++)
+			series_add(&each_ms, ms_a_period(start_bpf()));
+		series_report(&each_ms, "period, empty cgroups", text("%d", count), "ms of CPU");
+	}
+}
+
+/* Private dirty memory, and each BPF map once: by its descriptor, and not where it is mapped. */
+static double footprint_mib(const struct child *child)
+{
+	const char *smaps = slurp(text("/proc/%d/smaps", child->pid));
+	bool is_map = false;
+	int64_t bytes = 0;
+
+	for (const char *line = smaps; *line; line = strchr(line, '\n') + 1) {
+		if (line[strcspn(line, "-:")] == '-')
+			is_map = memmem(line, strcspn(line, "\n"), "bpf-map", strlen("bpf-map"));
+		else if (!is_map && !strncmp(line, "Private_Dirty:", strlen("Private_Dirty:")))
+			bytes += strtoll(line + strlen("Private_Dirty:"), NULL, 10) * 1024;
+	}
+	for (int fd = 0; fd < 256; fd++) {
+		const char *path = text("/proc/%d/fdinfo/%d", child->pid, fd);
+		const char *info = slurp(path);
+
+		if (info && strstr(info, "map_type:"))
+			bytes += number_in(path, "memlock:");
+	}
+	return (double)bytes / MIB;
+}
+
+static void churn(int count)
+{
+	for (int i = 0; i < count; i++) {
+		const char *cgroup = cgroup_make(text("job-%d", i));
+		struct worker *worker = worker_start(cgroup);
+
+		worker_end(worker);
+		close(worker->commands);
+		close(worker->answers);
+		worker->commands = worker->answers = -1;
+		cgroup_remove(cgroup);
+	}
+	usleep(2 * PERIOD_US);
+}
+
+void bench_footprint(void **state)
+{
+	struct series start_ms = {};
+	struct child *agent;
+
+	allow_many_files();
+	populate();
+	for (int round = 0; round < rounds(9); round++) {
+		int64_t start_us = now_us();
+
+		agent = start_bpf();
+		series_add(&start_ms, (double)(now_us() - start_us) / MS);
+		dismiss(agent);
+	}
+	series_report(&start_ms, "start, 1000 cgroups", "to the first event", "ms");
+
+	agent = start_bpf();
+	usleep(3 * PERIOD_US);
+	for (int jobs = 0; jobs <= 3000; jobs += 1000) {
+		churn(jobs ? 1000 : 0);
+		report(footprint_mib(agent), "memory, 1000 cgroups", text("after %d jobs", jobs),
+		       "MiB");
+	}
+}

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "bench.h"
+
+int rounds(int usual)
+{
+	const char *setting = getenv("BENCH_ROUNDS");
+
+	return setting && *setting ? (int)MIN(MAX(strtol(setting, NULL, 10), 1), ROUNDS_MAX) :
+				     usual;
+}
+
+void series_add(struct series *series, double value)
+{
+	require(series->count < ROUNDS_MAX);
+	series->values[series->count++] = value;
+}
+
+static int compare(const void *one, const void *other)
+{
+	return (*(const double *)one > *(const double *)other) -
+	       (*(const double *)one < *(const double *)other);
+}
+
+double quantile(double *values, size_t count, double fraction)
+{
+	qsort(values, count, sizeof(*values), compare);
+	return values[(size_t)((double)(count - 1) * fraction + 0.5)];
+}
+
+double series_report(struct series *series, const char *group, const char *name, const char *unit)
+{
+	double median = quantile(series->values, series->count, 0.5);
+
+	printf("=\t%s\t%s\t%.2f\t%.2f\t%.2f\t%s\n", group, name, median,
+	       quantile(series->values, series->count, 0.25),
+	       quantile(series->values, series->count, 0.75), unit);
+	fflush(stdout);
+	return median;
+}
+
+void report(double value, const char *group, const char *name, const char *unit)
+{
+	series_report(&(struct series){ { value }, 1 }, group, name, unit);
+}
+
+void dismiss(struct child *child)
+{
+	kill(child->pid, SIGKILL);
+	child_wait(child);
+	/* The kernel frees maps and programs on a work queue, which must not share the next turn.
+	 */
+	usleep(100 * MS);
+}
+
+int main(void)
+{
+	const struct CMUnitTest benches[] = {
+		TEST(bench_switch_hook), TEST(bench_slowdown),	TEST(bench_period),
+		TEST(bench_scale),	 TEST(bench_footprint), TEST(bench_bursts),
+		TEST(bench_events),
+	};
+
+	return harness_main(benches);
+}

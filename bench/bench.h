@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * What cgtide costs, side by side with what it replaces. The contenders take turns within each
+ * round, so that a machine whose speed drifts treats them alike. No figure passes or fails.
+ */
+#pragma once
+
+#include "integration/harness/agent.h"
+
+#define ROUNDS_MAX 64
+
+/* One figure from each round. */
+struct series {
+	double values[ROUNDS_MAX];
+	size_t count;
+};
+
+/* @usual, unless BENCH_ROUNDS says otherwise. */
+int rounds(int usual);
+
+void series_add(struct series *series, double value);
+
+/* Sorts @values, and returns the one at @fraction of the way up. */
+double quantile(double *values, size_t count, double fraction);
+
+/* Prints a line of the results, with the median and the quartiles, and returns the median. */
+double series_report(struct series *series, const char *group, const char *name, const char *unit);
+
+/* The same for a figure that is taken once. */
+void report(double value, const char *group, const char *name, const char *unit);
+
+/* Ends a process that is of no further interest, and waits until its hooks are gone. */
+void dismiss(struct child *child);
+
+void bench_switch_hook(void **state);
+void bench_slowdown(void **state);
+void bench_period(void **state);
+void bench_scale(void **state);
+void bench_footprint(void **state);
+void bench_bursts(void **state);
+void bench_events(void **state);

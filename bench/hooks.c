@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What the hooks cost the workloads. Each runs on CPU 1, and all else on CPU 0. */
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "bench.h"
+
+#define BATCHES 200
+#define RING_MAX 200
+
+/* Does one batch of work, and returns how many operations that was. */
+typedef int batch_function(void *context);
+
+static double now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static void pin(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	require(!sched_setaffinity(0, sizeof(set), &set));
+}
+
+/* A process that does batches when asked, and answers with nanoseconds for an operation. */
+struct load {
+	int orders[2];
+	int answers[2];
+};
+
+/* Interference only ever adds time, so the quicker batches are the truer ones. */
+static double time_batches(batch_function *batch, void *context)
+{
+	double each_ns[BATCHES];
+
+	for (size_t i = 0; i < BATCHES; i++) {
+		double start_ns = now_ns();
+		int operations = batch(context);
+
+		each_ns[i] = (now_ns() - start_ns) / operations;
+	}
+	return quantile(each_ns, BATCHES, 0.25);
+}
+
+static struct load *load_start(const char *cgroup, batch_function *batch, void *context)
+{
+	struct load *load = scratch(sizeof(*load));
+	struct child *child;
+	char order;
+
+	require(!pipe2(load->orders, O_CLOEXEC) && !pipe2(load->answers, O_CLOEXEC));
+	child = child_fork();
+	if (child->pid) {
+		cgroup_move(cgroup, child->pid);
+		return load;
+	}
+	pin(1);
+	while (read(load->orders[0], &order, 1) == 1) {
+		double each_ns = time_batches(batch, context);
+
+		require(write(load->answers[1], &each_ns, sizeof(each_ns)) > 0);
+	}
+	_exit(0);
+}
+
+static double load_measure(const struct load *load)
+{
+	double each_ns = 0;
+
+	require(write(load->orders[1], "", 1) == 1);
+	require(read(load->answers[0], &each_ns, sizeof(each_ns)) > 0);
+	return each_ns;
+}
+
+/* Processes that pass a byte round through pipes. Each hop is one switch. */
+struct ring {
+	int size;
+	int pipes[RING_MAX][2];
+};
+
+static int pass_round(void *context)
+{
+	const struct ring *ring = context;
+	char token = 0;
+	int hops = 0;
+
+	for (; hops < 400; hops += ring->size)
+		require(write(ring->pipes[1][1], &token, 1) == 1 &&
+			read(ring->pipes[0][0], &token, 1) == 1);
+	return hops;
+}
+
+static struct load *ring_start(int size, bool apart)
+{
+	const char *first = cgroup_make(text("ring-%d-%d", size, apart));
+	struct ring *ring = scratch(sizeof(*ring));
+	char token;
+
+	ring->size = size;
+	for (int i = 0; i < size; i++)
+		require(!pipe2(ring->pipes[i], O_CLOEXEC));
+	for (int i = 1; i < size; i++) {
+		struct child *child = child_fork();
+
+		if (child->pid) {
+			cgroup_move(apart ? cgroup_make(text("ring-%d-at-%d", size, i)) : first,
+				    child->pid);
+			continue;
+		}
+		pin(1);
+		while (read(ring->pipes[i][0], &token, 1) == 1 &&
+		       write(ring->pipes[(i + 1) % size][1], &token, 1) == 1)
+			continue;
+		_exit(0);
+	}
+	return load_start(first, pass_round, ring);
+}
+
+static int fault_pages(void *unused)
+{
+	const int pages = 1024;
+	size_t size = (size_t)pages * getpagesize();
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	require(memory != MAP_FAILED);
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	for (size_t offset = 0; offset < size; offset += getpagesize())
+		((volatile char *)memory)[offset] = 1;
+	munmap(memory, size);
+	return pages;
+}
+
+static int fork_and_exec(void *unused)
+{
+	const int count = 2;
+
+	for (int i = 0; i < count; i++) {
+		pid_t pid = fork();
+
+		if (!pid) {
+			execl("/bin/true", "true", NULL);
+			_exit(127);
+		}
+		require(waitpid(pid, NULL, 0) == pid);
+	}
+	return count;
+}
+
+static bool is_attached(const struct child *child)
+{
+	for (int fd = 0; fd < 64; fd++) {
+		const char *info = slurp(text("/proc/%d/fdinfo/%d", child->pid, fd));
+
+		if (info && strstr(info, "tp_name:\tsched_switch"))
+			return true;
+	}
+	return false;
+}
+
+static struct child *await_attachment(struct child *child)
+{
+	int64_t deadline_us = now_us() + PATIENCE_US;
+
+	while (!is_attached(child)) {
+		require(!child_has_ended(child) && now_us() < deadline_us);
+		usleep(20 * MS);
+	}
+	usleep(100 * MS);
+	return child;
+}
+
+static struct child *start_empty_program(void)
+{
+	const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+						{ .code = BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_RAW_TP);
+	struct child *child = child_fork();
+	int program;
+
+	if (child->pid)
+		return await_attachment(child);
+	closefrom(STDERR_FILENO + 1);
+	options.attach_btf_id = libbpf_find_vmlinux_btf_id("sched_switch", BPF_TRACE_RAW_TP);
+	program = bpf_prog_load(BPF_PROG_TYPE_TRACING, "empty", "Dual BSD/GPL", return_zero,
+				COUNT_OF(return_zero), &options);
+	if (bpf_raw_tracepoint_open(NULL, program) >= 0)
+		pause();
+	_exit(1);
+}
+
+static struct child *start_cgtide(void)
+{
+	return agent_watch("bpf", NULL)->child;
+}
+
+static struct child *start_cpudist(void)
+{
+	return await_attachment(start_tool("/dev/null", ARGS("cpudist")));
+}
+
+static struct child *start_runqlat(void)
+{
+	return await_attachment(start_tool("/dev/null", ARGS("runqlat")));
+}
+
+/* Measures every load while what @start starts, if anything, is running. */
+static void take_turn(struct child *(*start)(void), struct load *const *loads, size_t count,
+		      double *each_ns)
+{
+	struct child *child = start ? start() : NULL;
+
+	for (size_t i = 0; i < count; i++)
+		each_ns[i] = load_measure(loads[i]);
+	if (child)
+		dismiss(child);
+}
+
+void bench_switch_hook(void **state)
+{
+	static const char *const groups[] = { "switch, one cgroup", "switch, two cgroups",
+					      "switch, 200 cgroups" };
+	static const struct {
+		const char *name;
+		struct child *(*start)(void);
+	} tools[] = { { "cgtide", start_cgtide },
+		      { "cpudist", start_cpudist },
+		      { "runqlat", start_runqlat } };
+	struct series above[COUNT_OF(groups)][COUNT_OF(tools)] = {};
+	struct load *loads[COUNT_OF(groups)];
+
+	pin_self(0);
+	loads[0] = ring_start(2, false);
+	loads[1] = ring_start(2, true);
+	loads[2] = ring_start(RING_MAX, true);
+	for (int round = 0; round < rounds(15); round++) {
+		double empty_ns[COUNT_OF(groups)], each_ns[COUNT_OF(groups)];
+
+		take_turn(start_empty_program, loads, COUNT_OF(loads), empty_ns);
+		for (size_t tool = 0; tool < COUNT_OF(tools); tool++) {
+			take_turn(tools[tool].start, loads, COUNT_OF(loads), each_ns);
+			for (size_t i = 0; i < COUNT_OF(groups); i++)
+				series_add(&above[i][tool], each_ns[i] - empty_ns[i]);
+		}
+	}
+	for (size_t i = 0; i < COUNT_OF(groups); i++) {
+		for (size_t tool = 0; tool < COUNT_OF(tools); tool++)
+			series_report(&above[i][tool], groups[i], tools[tool].name,
+				      "ns above an empty program");
+	}
+}
+
+void bench_slowdown(void **state)
+{
+	static const char *const groups[] = { "pipe ping-pong", "page faults", "fork and exec" };
+	static const struct {
+		const char *name;
+		struct child *(*start)(void);
+	} tools[] = { { "cgtide", start_cgtide }, { "an empty switch hook", start_empty_program } };
+	struct series percent[COUNT_OF(groups)][COUNT_OF(tools)] = {};
+	struct series alone[COUNT_OF(groups)] = {};
+	struct load *loads[COUNT_OF(groups)];
+
+	pin_self(0);
+	loads[0] = ring_start(2, true);
+	loads[1] = load_start(cgroup_make("pod/faults"), fault_pages, NULL);
+	loads[2] = load_start(cgroup_make("pod/forks"), fork_and_exec, NULL);
+	for (int round = 0; round < rounds(21); round++) {
+		double alone_ns[COUNT_OF(groups)], each_ns[COUNT_OF(groups)];
+
+		take_turn(NULL, loads, COUNT_OF(loads), alone_ns);
+		for (size_t i = 0; i < COUNT_OF(groups); i++)
+			series_add(&alone[i], alone_ns[i]);
+		for (size_t tool = 0; tool < COUNT_OF(tools); tool++) {
+			take_turn(tools[tool].start, loads, COUNT_OF(loads), each_ns);
+			for (size_t i = 0; i < COUNT_OF(groups); i++)
+				series_add(&percent[i][tool], (each_ns[i] / alone_ns[i] - 1) * 100);
+		}
+	}
+	for (size_t i = 0; i < COUNT_OF(groups); i++) {
+		series_report(&alone[i], groups[i], "alone", "ns each");
+		series_report(&percent[i][0], groups[i], tools[0].name, "% slower");
+		series_report(&percent[i][1], groups[i], tools[1].name, "% slower");
+	}
+}
