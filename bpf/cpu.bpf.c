@@ -8,6 +8,8 @@
  */
 #include "rows.h"
 
+struct tide_times peeked;
+
 static __always_inline struct tide_account *account_at(struct tide_cpu *cpu, u64 index)
 {
 	barrier_var(index); /* keeps the mask, which the verifier needs */
@@ -27,6 +29,7 @@ static __always_inline void account_close(struct tide_account *account)
 	if (account->owed.runtime)
 		pay(&account->row, &account->owed);
 	account->serial = 0;
+	account->row.id = 0;
 	account->owed = (struct tide_times){};
 }
 
@@ -47,7 +50,6 @@ static __always_inline void begin_slice(struct tide_cpu *cpu, struct task_struct
 	u32 index = hash_bits(serial, TIDE_ACCOUNT_BITS);
 	struct tide_account *account = account_at(cpu, index);
 
-	cpu->busy = true;
 	cpu->task = (u64)task;
 	cpu->account = index;
 	if (account->serial == serial)
@@ -137,6 +139,7 @@ __noinline int begin_unseen_slice(void)
 
 	if (!cpu)
 		return 0;
+	cpu->activity = TIDE_SWITCHED;
 	cpu->since = task_times(task);
 	cpu->since.runtime = task_runtime_when_picked(task, cpu->since.runtime);
 	begin_slice(cpu, task, task_serial(task));
@@ -155,6 +158,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
 	if (!cpu || (config.withheld_pid && prev->pid == config.withheld_pid))
 		return 0;
+	cpu->activity = TIDE_SWITCHED;
 	if (missed_switch_to(cpu, prev) && prev->pid)
 		begin_unseen_slice();
 	if (cpu->task == (u64)prev) {
@@ -182,6 +186,19 @@ int BPF_PROG(on_early_exit)
 	return 0;
 }
 
+__noinline int close_account(u32 cpu_index, u32 index)
+{
+	struct tide_cpu *cpu = cpu_at(cpu_index);
+	struct tide_account *account;
+
+	if (!cpu)
+		return 0;
+	account = account_at(cpu, index);
+	if (account->serial || account->row.id || account->owed.runtime)
+		account_close(account);
+	return 0;
+}
+
 /*
  * Run by user space on CPU @index, where no switch can interleave with it. Books the running
  * task's slice so far, and leaves the CPU holding no reference to any other row. An offline CPU
@@ -202,16 +219,38 @@ int BPF_PROG(settle, u64 index)
 	if (running && cpu->task == (u64)task)
 		end_slice(cpu, &now);
 	for (u32 i = 0; i < TIDE_ACCOUNTS; i++)
-		account_close(&cpu->accounts[i]);
+		close_account(index, i);
 
 	if (running) {
 		cpu->since = now;
 		begin_slice(cpu, task, task_serial(task));
 	} else {
 		cpu->task = 0;
-		cpu->busy = false;
+		cpu->moves_read = cpu->moves_written;
 	}
+	cpu->activity = running ? TIDE_UNDISTURBED : TIDE_IDLE;
 	return 0;
+}
+
+/*
+ * Run by user space from elsewhere, to spare an undisturbed CPU the interrupt. Leaves the length of
+ * its slice in @peeked, and books nothing. Returns whether that slice is still in progress.
+ */
+SEC("raw_tp")
+int BPF_PROG(peek, u64 index)
+{
+	struct tide_cpu *cpu = cpu_at(index);
+	struct task_struct *task;
+
+	if (!cpu)
+		return false;
+	task = (struct task_struct *)cpu->task;
+	peeked = task_times(task);
+	peeked.runtime -= cpu->since.runtime;
+	peeked.user -= cpu->since.user;
+	peeked.system -= cpu->since.system;
+	/* A switch away from it may have been withheld. */
+	return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ(task, on_cpu);
 }
 
 /* Logs a move on CPU @index if that runs @moved, or with @whole_process any of its threads. */

@@ -104,8 +104,11 @@ static __always_inline void process_describe(struct tide_process *process, struc
 static __always_inline void times_add_shared(struct tide_times *sum, const struct tide_times *more)
 {
 	__sync_fetch_and_add(&sum->runtime, more->runtime);
-	__sync_fetch_and_add(&sum->user, more->user);
-	__sync_fetch_and_add(&sum->system, more->system);
+	/* These move only at a tick, which most slices do not see. */
+	if (more->user)
+		__sync_fetch_and_add(&sum->user, more->user);
+	if (more->system)
+		__sync_fetch_and_add(&sum->system, more->system);
 }
 
 #define count_loss(what) __sync_fetch_and_add(&state.lost.what, 1)

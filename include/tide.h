@@ -127,15 +127,15 @@ struct tide_ref {
 	__u32 slot;
 };
 
-#define TIDE_ACCOUNT_BITS 6
+#define TIDE_ACCOUNT_BITS 8
 #define TIDE_ACCOUNTS (1 << TIDE_ACCOUNT_BITS)
 #define TIDE_GATE_BITS 4
 #define TIDE_MOVES 8
 
 /* CPU time that one CPU has yet to add to a row. */
 struct tide_account {
-	__u64 serial; /* of the tasks' cgroup; zero if unused */
-	struct tide_ref row;
+	__u64 serial;	     /* of the tasks' cgroup; zero if no task may join it */
+	struct tide_ref row; /* its id is zero if unused */
 	struct tide_times owed;
 };
 
@@ -151,12 +151,19 @@ struct tide_gate {
 	__u64 pages;
 };
 
-/* One CPU's state. User space only reads @busy; only the log of moves has a remote writer. */
+/* What a CPU has done since it was last settled. */
+enum tide_activity {
+	TIDE_IDLE,
+	TIDE_UNDISTURBED, /* it has run one task */
+	TIDE_SWITCHED,
+};
+
+/* One CPU's state. User space only reads it; only the log of moves has a remote writer. */
 struct tide_cpu {
 	__u64 task; /* the running task; zero when idle */
 	struct tide_times since;
 	__u32 account; /* of the running task */
-	__u32 busy;    /* there is something to settle */
+	__u32 activity;
 	__u32 moves_written;
 	__u32 moves_read;
 	struct tide_account accounts[TIDE_ACCOUNTS];

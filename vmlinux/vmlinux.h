@@ -268,6 +268,7 @@ struct task_struct {
 	int exit_code;
 	int pid;
 	int tgid;
+	int on_cpu;
 	int prio;
 	struct sched_entity se;
 	u64 utime;

@@ -49,6 +49,22 @@ bool file_field(const char *text, const char *key, uint64_t *value)
 	return false;
 }
 
+bool file_list_has(const char *list, uint64_t number)
+{
+	uint64_t first, last;
+
+	while (file_number(list, &first)) {
+		list += strcspn(list, ",-");
+		if (*list != '-' || !file_number(list + 1, &last))
+			last = first;
+		if (number >= first && number <= last)
+			return true;
+		list += strcspn(list, ",");
+		list += *list == ',';
+	}
+	return false;
+}
+
 bool file_is_same(const char *path, const char *other)
 {
 	struct stat a, b;

@@ -18,5 +18,8 @@ bool file_number(const char *text, uint64_t *value);
 /* The number on the line that starts with @key and a blank. */
 bool file_field(const char *text, const char *key, uint64_t *value);
 
+/* Whether a list such as "0-3,8" includes @number. */
+bool file_list_has(const char *list, uint64_t number);
+
 /* Whether both paths lead to one regular file. */
 bool file_is_same(const char *path, const char *other);

@@ -19,6 +19,8 @@ uint64_t sample_millicores(const struct sample *sample)
 	/* In integers, because 1.001 * 1000 is just under 1001 in doubles. */
 	unsigned __int128 scaled = metrics_get(&sample->metrics, METRIC_CPU_DELTA);
 
+	if (!scaled) /* as most rows are, and this division is slow */
+		return 0;
 	scaled = scaled * 1000 / divisor_us(sample);
 	return MIN(scaled, INT64_MAX);
 }

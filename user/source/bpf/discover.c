@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "source/bpf/measure.h"
+#include "source/bpf/settle.h"
 #include "source/cgfiles.h"
 #include "source/walk.h"
 
@@ -67,7 +68,7 @@ static int read_cpu_offset(struct table *table, struct node *node)
 		};
 		if (clock_monotonic_us() - table->settled_us <= BASELINE_SKEW_US)
 			break;
-		result = table_settle(table, node);
+		result = settle_rows(table, node);
 		if (node->total.cpu.runtime == ours.runtime)
 			break;
 	}
@@ -78,7 +79,7 @@ static int take_baselines(struct table *table)
 {
 	const struct cgroup_layout *layout = table->config.layout;
 	/* Every CPU, so that each learns what it is running and which row that has now. */
-	int result = probes_settle(&table->probes, true);
+	int result = settle_every_cpu(table);
 
 	for (uint32_t slot = 0; !result && slot < table->slot_end; slot++) {
 		struct node *node = table->nodes[slot];
@@ -92,7 +93,7 @@ static int take_baselines(struct table *table)
 			result = read_cpu_offset(table, node);
 	}
 	if (!result)
-		result = table_settle(table, table->top);
+		result = settle_rows(table, table->top);
 	for (uint32_t slot = 0; slot < table->slot_end; slot++) {
 		struct node *node = table->nodes[slot];
 		struct cpu_reading baseline;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "source/bpf/measure.h"
+#include "source/bpf/settle.h"
 #include "source/cgfiles.h"
 
 #define FRESH_ENOUGH_BYTES (2 * 1024 * 1024ULL)
@@ -100,7 +101,7 @@ void oom_report(struct held **held, struct table *table, struct node *node,
 	struct cpu_meter meter = node->meter; /* a copy, since the period goes on */
 	struct cpu_reading cpu;
 
-	table_settle(table, node);
+	settle_rows(table, node);
 	cpu = measure_cpu(table, node);
 	cpu_meter_advance(&meter, &cpu, &kill.sample.metrics);
 	table_refresh_lineage(table, node);

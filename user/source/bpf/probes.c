@@ -28,18 +28,16 @@ static size_t mapping_size(size_t count, size_t size)
 	return roundup(count * size, getpagesize());
 }
 
-/* The last number in a list such as "0-3,8", plus one. */
+/* The highest one's number, plus one. */
 static uint32_t count_nodes(void)
 {
-	char text[4096];
-	uint64_t last = 0;
+	uint32_t count = NODES_MAX;
+	char online[4096];
 
-	file_read(AT_FDCWD, "/sys/devices/system/node/online", text, sizeof(text));
-	for (const char *number = text; number; number = strpbrk(number, ",-")) {
-		number += number != text;
-		file_number(number, &last);
-	}
-	return MIN(last + 1, NODES_MAX);
+	file_read(AT_FDCWD, "/sys/devices/system/node/online", online, sizeof(online));
+	while (count > 1 && !file_list_has(online, count - 1))
+		count--;
+	return count;
 }
 
 /* Stable kernels changed mark_victim in mid-series, so only its prototype can tell. */
@@ -198,22 +196,21 @@ int probes_adopt(const struct probes *probes, int fd, bool is_top)
 	return run(probes->skeleton->progs.adopt, -1, fd, is_top);
 }
 
-int probes_settle(const struct probes *probes, bool all)
+int probes_settle(const struct probes *probes, uint32_t cpu)
 {
-	const struct bpf_program *settle = probes->skeleton->progs.settle;
+	int result = run(probes->skeleton->progs.settle, (int)cpu, cpu, 0);
 
-	for (uint32_t cpu = 0; cpu < probes->cpu_count; cpu++) {
-		int result;
+	if (result == -ENXIO) /* offline */
+		result = run(probes->skeleton->progs.settle, -1, cpu, 0);
+	return result;
+}
 
-		if (!all && !__atomic_load_n(&probes->cpus[cpu].busy, __ATOMIC_ACQUIRE))
-			continue;
-		result = run(settle, (int)cpu, cpu, 0);
-		if (result == -ENXIO) /* offline */
-			result = run(settle, -1, cpu, 0);
-		if (result < 0)
-			return result;
-	}
-	return 0;
+bool probes_peek(const struct probes *probes, uint32_t cpu, struct tide_times *slice)
+{
+	if (run(probes->skeleton->progs.peek, -1, cpu, 0) <= 0)
+		return false;
+	*slice = probes->skeleton->bss->peeked;
+	return true;
 }
 
 int probes_refresh(const struct probes *probes, uint32_t first_slot, uint32_t count)

@@ -17,10 +17,10 @@ struct probes {
 	struct tide_state *state;
 	struct tide_row *rows;
 	uint32_t capacity;
-
-	struct skeleton *skeleton;
 	struct tide_cpu *cpus;
 	uint32_t cpu_count;
+
+	struct skeleton *skeleton;
 };
 
 /* Loads and attaches. On failure @error gives the cause and the fix. Close @probes in any case. */
@@ -34,8 +34,11 @@ int probes_ring_fd(const struct probes *probes, enum ring ring);
 /* Gives the cgroup open as @fd a row. An enum tide_adoption, or a negative errno. */
 int probes_adopt(const struct probes *probes, int fd, bool is_top);
 
-/* Moves all CPU time so far to the rows. Idle CPUs are left in peace, unless @all is set. */
-int probes_settle(const struct probes *probes, bool all);
+/* Interrupts @cpu, to move all its time so far to the rows. */
+int probes_settle(const struct probes *probes, uint32_t cpu);
+
+/* Reads from here how long an undisturbed @cpu has run since then. False if that is not known. */
+bool probes_peek(const struct probes *probes, uint32_t cpu, struct tide_times *slice);
 
 /* Refreshes @count rows, at most TIDE_REFRESH_CHUNK. */
 int probes_refresh(const struct probes *probes, uint32_t first_slot, uint32_t count);

@@ -2,23 +2,34 @@
 #include "source/bpf/table.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "source/layout.h"
 
-#define SETTLE_TRIES 3
-
 int table_open(struct table *table, const struct source_config *config, struct error *error)
 {
+	char tickless[4096];
+	int result;
+
 	*table = (struct table){ .config = *config };
+	result = probes_open(&table->probes, config, error);
+	if (result)
+		return result;
 	table->nodes = calloc(config->max_cgroups, sizeof(struct node *));
-	if (!table->nodes)
+	table->cores = calloc(table->probes.cpu_count, sizeof(struct core));
+	if (!table->nodes || !table->cores)
 		return error_no_memory(error);
-	return probes_open(&table->probes, config, error);
+
+	file_read(AT_FDCWD, "/sys/devices/system/cpu/nohz_full", tickless, sizeof(tickless));
+	for (uint32_t cpu = 0; cpu < table->probes.cpu_count; cpu++)
+		table->cores[cpu].tickless = file_list_has(tickless, cpu);
+	return 0;
 }
 
 static void node_free(struct node *node)
@@ -35,6 +46,7 @@ void table_close(struct table *table)
 	for (uint32_t slot = 0; slot < table->slot_end; slot++)
 		node_free(table->nodes[slot]);
 	free(table->nodes);
+	free(table->cores);
 	probes_close(&table->probes);
 }
 
@@ -160,12 +172,13 @@ void table_apply(struct table *table, const struct tide_change *change)
 		table_notice_death(table, node);
 }
 
-static void tally_add(struct tally *sum, const struct tally *more)
+void tally_add(struct tally *sum, const struct tally *more)
 {
 	sum->cpu.runtime += more->cpu.runtime;
 	sum->cpu.user += more->cpu.user;
 	sum->cpu.system += more->cpu.system;
 	sum->oom_kills += more->oom_kills;
+	sum->tickless += more->tickless;
 }
 
 void node_add_up(struct node *node)
@@ -174,36 +187,11 @@ void node_add_up(struct node *node)
 
 	node->total = (struct tally){ node->shared->cpu, node->shared->oom_kills };
 	tally_add(&node->total, &node->reaped);
+	tally_add(&node->total, &node->unbooked);
 	DL_FOREACH(node->children, child) {
 		node_add_up(child);
 		tally_add(&node->total, &child->total);
 	}
-}
-
-int table_settle(struct table *table, struct node *node)
-{
-	uint64_t tick_us = clock_tick_us();
-
-	/*
-	 * A slow round means that we were preempted, or that a virtual CPU was off the host and is
-	 * behind with its ticks. Either blurs the moment that the totals belong to.
-	 */
-	for (int try = 0; try < SETTLE_TRIES; try++) {
-		uint64_t start_us = clock_monotonic_us();
-		int result = probes_settle(&table->probes, false);
-		bool quick = clock_monotonic_us() - start_us <= tick_us / 4;
-
-		if (result)
-			return result;
-		if (!quick && try + 1 < SETTLE_TRIES)
-			continue;
-		if (node)
-			node_add_up(node);
-		table->settled_us = clock_monotonic_us();
-		table->lag_us = tick_us + table->settled_us - start_us;
-		break;
-	}
-	return 0;
 }
 
 void table_remove(struct table *table, struct node *node)

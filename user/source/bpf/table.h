@@ -10,6 +10,7 @@
 struct tally {
 	struct tide_times cpu;
 	uint64_t oom_kills;
+	uint32_t tickless; /* CPUs that run it and book its time only once a second */
 };
 
 struct peak {
@@ -26,7 +27,8 @@ struct node {
 	struct node *prev, *next; /* siblings */
 
 	struct tally reaped;	  /* of children that are gone */
-	struct tally total;	  /* as of the last table_settle() */
+	struct tally unbooked;	  /* of the slices that CPUs are still in */
+	struct tally total;	  /* as of the last settle_rows() */
 	struct tide_times offset; /* what the kernel had counted before we did */
 	struct cpu_meter meter;
 	bool metered; /* the baseline is taken */
@@ -45,16 +47,25 @@ struct node {
 	struct node *dying_prev, *dying_next;
 };
 
+/* One CPU, as of the last settle_rows(). */
+struct core {
+	bool tickless; /* nohz_full */
+	bool peeked;
+	struct tide_ref row; /* that it was running */
+};
+
 struct table {
 	struct probes probes;
 	struct source_config config;
+	struct core *cores;
 	struct node **nodes; /* by slot */
 	uint32_t slot_end;   /* past the highest slot in use */
 	uint32_t count;
 	struct node *top;
-	struct node *dying;  /* oldest first */
-	uint64_t unplaced;   /* cgroups that user space could not take */
-	bool shmem_trusted;  /* BPF's idea of where the kernel counts it has been checked */
+	struct node *dying; /* oldest first */
+	uint64_t unplaced;  /* cgroups that user space could not take */
+	bool shmem_trusted; /* BPF's idea of where the kernel counts it has been checked */
+	int64_t settled_wall_us;
 	uint64_t settled_us; /* when the totals were last taken */
 	uint64_t lag_us;     /* how much older than that they may be */
 };
@@ -81,11 +92,10 @@ int table_refresh(const struct table *table);
 /* The same for @node and its ancestors, between polls: their limits may be newer than the last. */
 void table_refresh_lineage(const struct table *table, const struct node *node);
 
-/* Settles the CPUs, and brings the totals of @node and below up to date, if there is one. */
-int table_settle(struct table *table, struct node *node);
-
-/* Only the second half of that. */
+/* Brings the totals of @node and below up to date with what the CPUs have handed over. */
 void node_add_up(struct node *node);
+
+void tally_add(struct tally *sum, const struct tally *more);
 
 /* Hands the totals of a childless row to its parent, and frees it and its slot. */
 void table_remove(struct table *table, struct node *node);

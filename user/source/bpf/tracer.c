@@ -13,6 +13,7 @@
 #include "source/bpf/exits.h"
 #include "source/bpf/measure.h"
 #include "source/bpf/oom.h"
+#include "source/bpf/settle.h"
 #include "source/cgfiles.h"
 #include "source/procfs.h"
 
@@ -174,7 +175,7 @@ static void reap(struct tracer *tracer, bool all)
 		any |= node->unlisted;
 	}
 	if (any)
-		table_settle(table, NULL);
+		settle_dead(table);
 	drain_all(tracer);
 	held_release(&tracer->held, table, all);
 	exits_collect(&tracer->exits, table, all);
@@ -249,7 +250,7 @@ static int tracer_poll(struct source *source, struct error *error)
 
 	__atomic_add_fetch(&table->probes.state->epoch, 1, __ATOMIC_SEQ_CST);
 	drain_all(tracer);
-	result = table_settle(table, table->top);
+	result = settle_rows(table, table->top);
 	/* This read also flushes the statistics, which the largest subtrees depend on. */
 	host_known = cgfiles_read_memory_stat(table->config.layout, table->top->row.path, &host);
 	if (!result)
