@@ -94,8 +94,7 @@ static double cpu_ms(const struct child *child)
 	return (double)used.tv_sec * 1e3 + (double)used.tv_nsec / 1e6;
 }
 
-/* The time for all of its threads, in the kernel too, from the middle of one period to another's.
- */
+/* For all of its threads, in the kernel too, from the middle of one period to another's. */
 static double ms_a_period(struct child *child)
 {
 	double before_ms;

@@ -47,8 +47,7 @@ void dismiss(struct child *child)
 {
 	kill(child->pid, SIGKILL);
 	child_wait(child);
-	/* The kernel frees maps and programs on a work queue, which must not share the next turn.
-	 */
+	/* Maps and programs are freed on a work queue, which must not share the next turn. */
 	usleep(100 * MS);
 }
 

@@ -7,7 +7,7 @@
 
 #include "integration/harness/agent.h"
 
-#define ROUNDS_MAX 64
+#define ROUNDS_MAX 512
 
 /* One figure from each round. */
 struct series {

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 /* What the hooks cost the workloads. Each runs on CPU 1, and all else on CPU 0. */
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -9,8 +7,9 @@
 #include <time.h>
 
 #include "bench.h"
+#include "programs.h"
 
-#define BATCHES 200
+#define BATCHES 20
 #define RING_MAX 200
 
 /* Does one batch of work, and returns how many operations that was. */
@@ -157,139 +156,80 @@ static int fork_and_exec(void *unused)
 	return count;
 }
 
-static bool is_attached(const struct child *child)
+static void measure_all(struct load *const *loads, size_t count, double *each_ns)
 {
-	for (int fd = 0; fd < 64; fd++) {
-		const char *info = slurp(text("/proc/%d/fdinfo/%d", child->pid, fd));
-
-		if (info && strstr(info, "tp_name:\tsched_switch"))
-			return true;
-	}
-	return false;
-}
-
-static struct child *await_attachment(struct child *child)
-{
-	int64_t deadline_us = now_us() + PATIENCE_US;
-
-	while (!is_attached(child)) {
-		require(!child_has_ended(child) && now_us() < deadline_us);
-		usleep(20 * MS);
-	}
-	usleep(100 * MS);
-	return child;
-}
-
-static struct child *start_empty_program(void)
-{
-	const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-						{ .code = BPF_JMP | BPF_EXIT } };
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_RAW_TP);
-	struct child *child = child_fork();
-	int program;
-
-	if (child->pid)
-		return await_attachment(child);
-	closefrom(STDERR_FILENO + 1);
-	options.attach_btf_id = libbpf_find_vmlinux_btf_id("sched_switch", BPF_TRACE_RAW_TP);
-	program = bpf_prog_load(BPF_PROG_TYPE_TRACING, "empty", "Dual BSD/GPL", return_zero,
-				COUNT_OF(return_zero), &options);
-	if (bpf_raw_tracepoint_open(NULL, program) >= 0)
-		pause();
-	_exit(1);
-}
-
-static struct child *start_cgtide(void)
-{
-	return agent_watch("bpf", NULL)->child;
-}
-
-static struct child *start_cpudist(void)
-{
-	return await_attachment(start_tool("/dev/null", ARGS("cpudist")));
-}
-
-static struct child *start_runqlat(void)
-{
-	return await_attachment(start_tool("/dev/null", ARGS("runqlat")));
-}
-
-/* Measures every load while what @start starts, if anything, is running. */
-static void take_turn(struct child *(*start)(void), struct load *const *loads, size_t count,
-		      double *each_ns)
-{
-	struct child *child = start ? start() : NULL;
-
 	for (size_t i = 0; i < count; i++)
 		each_ns[i] = load_measure(loads[i]);
-	if (child)
-		dismiss(child);
+}
+
+/* The same, while the programs of a contender are attached. */
+static void measure_under(struct programs *programs, struct load *const *loads, size_t count,
+			  double *each_ns)
+{
+	programs_attach(programs);
+	measure_all(loads, count, each_ns);
+	programs_detach(programs);
 }
 
 void bench_switch_hook(void **state)
 {
 	static const char *const groups[] = { "switch, one cgroup", "switch, two cgroups",
 					      "switch, 200 cgroups" };
-	static const struct {
-		const char *name;
-		struct child *(*start)(void);
-	} tools[] = { { "cgtide", start_cgtide },
-		      { "cpudist", start_cpudist },
-		      { "runqlat", start_runqlat } };
-	struct series above[COUNT_OF(groups)][COUNT_OF(tools)] = {};
+	static const char *const names[] = { "cgtide", "cpudist", "runqlat" };
+	struct series above[COUNT_OF(groups)][COUNT_OF(names)] = {};
+	struct programs *tools[COUNT_OF(names)], *empty = programs_empty();
 	struct load *loads[COUNT_OF(groups)];
 
 	pin_self(0);
 	loads[0] = ring_start(2, false);
 	loads[1] = ring_start(2, true);
 	loads[2] = ring_start(RING_MAX, true);
-	for (int round = 0; round < rounds(15); round++) {
+	tools[0] = programs_take(agent_watch("bpf", NULL)->child);
+	for (size_t tool = 1; tool < COUNT_OF(names); tool++)
+		tools[tool] = programs_take(start_tool("/dev/null", ARGS(names[tool])));
+
+	for (int round = 0; round < rounds(101); round++) {
 		double empty_ns[COUNT_OF(groups)], each_ns[COUNT_OF(groups)];
 
-		take_turn(start_empty_program, loads, COUNT_OF(loads), empty_ns);
-		for (size_t tool = 0; tool < COUNT_OF(tools); tool++) {
-			take_turn(tools[tool].start, loads, COUNT_OF(loads), each_ns);
+		measure_under(empty, loads, COUNT_OF(loads), empty_ns);
+		for (size_t tool = 0; tool < COUNT_OF(names); tool++) {
+			measure_under(tools[tool], loads, COUNT_OF(loads), each_ns);
 			for (size_t i = 0; i < COUNT_OF(groups); i++)
 				series_add(&above[i][tool], each_ns[i] - empty_ns[i]);
 		}
 	}
 	for (size_t i = 0; i < COUNT_OF(groups); i++) {
-		for (size_t tool = 0; tool < COUNT_OF(tools); tool++)
-			series_report(&above[i][tool], groups[i], tools[tool].name,
+		for (size_t tool = 0; tool < COUNT_OF(names); tool++)
+			series_report(&above[i][tool], groups[i], names[tool],
 				      "ns above an empty program");
 	}
 }
 
+/* With the whole agent, since waking it is part of the cost. */
 void bench_slowdown(void **state)
 {
 	static const char *const groups[] = { "pipe ping-pong", "page faults", "fork and exec" };
-	static const struct {
-		const char *name;
-		struct child *(*start)(void);
-	} tools[] = { { "cgtide", start_cgtide }, { "an empty switch hook", start_empty_program } };
-	struct series percent[COUNT_OF(groups)][COUNT_OF(tools)] = {};
-	struct series alone[COUNT_OF(groups)] = {};
+	struct series alone[COUNT_OF(groups)] = {}, percent[COUNT_OF(groups)] = {};
 	struct load *loads[COUNT_OF(groups)];
 
 	pin_self(0);
 	loads[0] = ring_start(2, true);
 	loads[1] = load_start(cgroup_make("pod/faults"), fault_pages, NULL);
 	loads[2] = load_start(cgroup_make("pod/forks"), fork_and_exec, NULL);
-	for (int round = 0; round < rounds(21); round++) {
+	for (int round = 0; round < rounds(101); round++) {
 		double alone_ns[COUNT_OF(groups)], each_ns[COUNT_OF(groups)];
+		struct child *agent = agent_watch("bpf", NULL)->child;
 
-		take_turn(NULL, loads, COUNT_OF(loads), alone_ns);
-		for (size_t i = 0; i < COUNT_OF(groups); i++)
+		measure_all(loads, COUNT_OF(loads), each_ns);
+		dismiss(agent);
+		measure_all(loads, COUNT_OF(loads), alone_ns);
+		for (size_t i = 0; i < COUNT_OF(groups); i++) {
 			series_add(&alone[i], alone_ns[i]);
-		for (size_t tool = 0; tool < COUNT_OF(tools); tool++) {
-			take_turn(tools[tool].start, loads, COUNT_OF(loads), each_ns);
-			for (size_t i = 0; i < COUNT_OF(groups); i++)
-				series_add(&percent[i][tool], (each_ns[i] / alone_ns[i] - 1) * 100);
+			series_add(&percent[i], (each_ns[i] / alone_ns[i] - 1) * 100);
 		}
 	}
 	for (size_t i = 0; i < COUNT_OF(groups); i++) {
 		series_report(&alone[i], groups[i], "alone", "ns each");
-		series_report(&percent[i][0], groups[i], tools[0].name, "% slower");
-		series_report(&percent[i][1], groups[i], tools[1].name, "% slower");
+		series_report(&percent[i], groups[i], "cgtide", "% slower");
 	}
 }
