@@ -12,27 +12,30 @@ TOOLS = $(BUILD)/tools/prometheus
 ON_HOST = $(INTEGRATION) $(TOOLS) $(BUILD)/sanitized/cgtide
 FUZZER = $(BUILD)/sanitized/fuzzer $(BUILD)/tests/fuzz/seed.o
 
-# Debian suites: Linux 6.1 and 6.12.
-SUITES = bookworm trixie
+# Debian suites: Linux 5.10, 6.1, 6.12 and the newest. The last two are built without v1's memory.
+SUITES = bullseye bullseye:v1 bookworm bookworm:v1 bookworm:arm64 trixie trixie-backports
+QUICK_SUITES = bookworm trixie
 PACKAGES = static image-root deb $(BUILD)/cgtide.1
-KERNELS = $(patsubst %,$(BUILD)/kernels/%/vmlinuz,$(sort $(subst :v1,,$(SUITES))))
+kernels_of = $(patsubst %,$(BUILD)/kernels/%/vmlinuz,$(subst :,-,$(subst :v1,,$(1))))
+ARM64_ROOT = $(abspath $(BUILD))/arm64/sysroot
 
 RUN_UNIT = set -e; for test in $(UNIT_TESTS); do $$test; done
 RUN_HOST = BUILD=$(BUILD) tests/integration/run $(TESTS)
 RUN_FUZZ = BUILD=$(BUILD) tests/fuzz/run $(TESTS)
 RUN_DEPLOY = BUILD=$(BUILD) tests/deploy/run
-RUN_GUESTS = BUILD=$(BUILD) TESTS="$(TESTS)" tests/vm/run $(SUITES)
+RUN_GUESTS = BUILD=$(BUILD) TESTS="$(TESTS)" tests/vm/run
 
-.PHONY: test test-unit test-fuzz test-host test-sanitized test-vm test-deploy test-k8s bench try-helm
+.PHONY: test test-unit test-fuzz test-host test-sanitized test-vm test-deploy test-k8s bench \
+	try-helm integration arm64
 
 # One after the other even under -j, since the kernel tests need the CPUs to themselves. Emulation
 # makes the storms take many minutes, so the guests get a tenth of each here, and all in test-vm.
-test: $(UNIT_TESTS) $(FUZZER) $(ON_HOST) $(KERNELS) $(PACKAGES) try-helm ## Run all tests (as root)
+test: $(UNIT_TESTS) $(FUZZER) $(ON_HOST) $(call kernels_of,$(QUICK_SUITES)) $(PACKAGES) try-helm ## Run all tests (as root)
 	@$(RUN_UNIT)
 	@$(RUN_FUZZ)
 	@$(RUN_DEPLOY)
 	@$(RUN_HOST)
-	@TEST_SCALE=10 $(RUN_GUESTS)
+	@TEST_SCALE=10 $(RUN_GUESTS) $(QUICK_SUITES)
 
 test-unit: $(UNIT_TESTS) ## Run the unit tests, under ASan and UBSan
 	@$(RUN_UNIT)
@@ -46,8 +49,8 @@ test-host: $(ON_HOST) ## Test on this kernel; TESTS picks suites (as root)
 test-sanitized: $(ON_HOST) ## The same, with the agent under ASan and UBSan
 	@TEST_BINARY=$(BUILD)/sanitized/cgtide $(RUN_HOST)
 
-test-vm: $(INTEGRATION) $(KERNELS) ## Test in QEMU guests; SUITES picks Debian kernels
-	@$(RUN_GUESTS)
+test-vm: $(INTEGRATION) $(call kernels_of,$(SUITES)) $(if $(findstring :arm64,$(SUITES)),arm64) ## Test in QEMU guests; SUITES picks Debian kernels
+	@$(RUN_GUESTS) $(SUITES)
 
 test-deploy: $(TOOLS) $(PACKAGES) try-helm ## Test the chart, the alerts and the packages
 	@$(RUN_DEPLOY)
@@ -61,6 +64,17 @@ bench: $(INTEGRATION) $(BUILD)/tests/integration/test_bench ## Measure the cost;
 # Debian has no helm. Without it, the chart's tests say that they are skipped.
 try-helm: | $(AFTER_DEPS)
 	-@$(MAKE) --no-print-directory $(HELM)
+
+integration: $(INTEGRATION)
+
+arm64: $(ARM64_ROOT)/bin/busybox
+	@PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \
+		PKG_CONFIG_LIBDIR=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig \
+		$(MAKE) --no-print-directory integration BUILD=$(BUILD)/arm64 \
+		CC='$(CLANG) --target=aarch64-linux-gnu --sysroot=$(ARM64_ROOT) -fuse-ld=lld -Qunused-arguments'
+
+$(ARM64_ROOT)/bin/busybox: | $(AFTER_DEPS)
+	tests/vm/fetch-sysroot arm64 $(ARM64_ROOT)
 
 $(BUILD)/node/vmlinuz: tests/k8s/build-node tests/k8s/job.service | $(AFTER_DEPS)
 	$< $(@D)
