@@ -12,21 +12,16 @@
 /* Adds lru_zone_size[zone][list] to @pages[list]. */
 static __always_inline void add_classic(struct mem_cgroup_per_node *node, s64 *pages)
 {
-	s64 sizes[ZONES_MAX / 2][NR_LRU_LISTS];
+	s64 sizes[NR_LRU_LISTS];
 
-	/* Few and long reads let the cache misses overlap. The stack has no room for just one. */
 #pragma unroll
-	for (u64 first = 0; first < ZONES_MAX; first += ZONES_MAX / 2) {
-		if (first >= ZONES)
+	for (u64 zone = 0; zone < ZONES_MAX; zone++) {
+		if (zone >= ZONES)
 			continue;
-		__builtin_memset(sizes, 0, sizeof(sizes));
-		bpf_probe_read_kernel(sizes, min(ZONES - first, ZONES_MAX / 2) * sizeof(sizes[0]),
-				      field_address(node, lru_zone_size) +
-					      first * sizeof(sizes[0]));
-		for (u32 zone = 0; zone < ZONES_MAX / 2; zone++) {
-			for (u32 list = 0; list < NR_LRU_LISTS; list++)
-				pages[list] += sizes[zone][list];
-		}
+		bpf_probe_read_kernel(sizes, sizeof(sizes),
+				      field_address(node, lru_zone_size) + zone * sizeof(sizes));
+		for (u32 list = 0; list < NR_LRU_LISTS; list++)
+			pages[list] += sizes[list];
 	}
 }
 

@@ -2,7 +2,6 @@
 #include "profile/trace.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -15,15 +14,27 @@ int64_t trace_number(const char *field)
 	return file_number(field, &number) && number < BIT(48) ? (int64_t)number : 0;
 }
 
+/* Skips what is not a whole line: the process may have been killed in the middle of one. */
+static bool read_line(struct trace *trace)
+{
+	for (bool begins = true; fgets(trace->line, sizeof(trace->line), trace->file);) {
+		char *end = strchr(trace->line, '\n');
+
+		if (begins && end) {
+			*end = '\0';
+			return true;
+		}
+		begins = end != NULL;
+	}
+	return false;
+}
+
 static bool read_record(struct trace *trace, const char *fields[TRACE_FIELDS])
 {
-	ssize_t length = getline(&trace->line, &trace->size, trace->file);
 	char *rest = trace->line;
 
-	/* The process may have been killed in mid-line. */
-	if (length <= 0 || rest[length - 1] != '\n')
+	if (!read_line(trace))
 		return false;
-	rest[length - 1] = '\0';
 	for (size_t i = 0; i < TRACE_FIELDS; i++)
 		fields[i] = rest ? strsep(&rest, "\t") : "";
 	return true;
@@ -62,6 +73,5 @@ int trace_open(struct trace *trace, const char *path)
 void trace_close(struct trace *trace)
 {
 	close_file(&trace->file);
-	free(trace->line);
 	packages_release(&trace->packages);
 }

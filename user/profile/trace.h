@@ -20,6 +20,7 @@
 #include "profile/packages.h"
 
 #define TRACE_FIELDS 7
+#define TRACE_LINE_MAX 16384 /* three paths; a longer record is skipped */
 
 struct trace {
 	char runtime[16];
@@ -27,8 +28,7 @@ struct trace {
 	struct packages packages; /* complete once the last record is read */
 
 	FILE *file;
-	char *line;
-	size_t size;
+	char line[TRACE_LINE_MAX];
 };
 
 /* Zero or a negative errno. */

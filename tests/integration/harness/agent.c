@@ -37,6 +37,8 @@ static void become_cgtide(const struct agent *agent, const struct launch *launch
 	if (launch->prepare)
 		launch->prepare();
 	fexecve(program, argv, environ);
+	/* On Debian's 5.10 that gives ENOENT. */
+	execv(text("/proc/self/fd/%d", program), argv);
 	perror("cannot run cgtide");
 	_exit(127);
 }
