@@ -2,7 +2,8 @@
 /* The life of a row: from a cgroup's creation or discovery to its removal. */
 #include "memcg.h"
 
-#define CLIMB_MAX 256
+/* Two loops of this length climb 256 levels. Older verifiers would walk one long loop in full. */
+#define CLIMB_STEPS 16
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -40,16 +41,30 @@ static __always_inline u32 slot_of(struct cgroup *cgroup)
 	return row && row->id == id ? slot : TIDE_NO_SLOT;
 }
 
-__noinline u32 nearest_slot(u64 address)
+__noinline u32 slot_at(u64 cgroup)
 {
-	struct cgroup *cgroup = (void *)address;
+	return slot_of((struct cgroup *)cgroup);
+}
 
-	for (u32 i = 0; i < CLIMB_MAX && cgroup; i++) {
-		u32 slot = slot_of(cgroup);
+/* The nearest ancestor that has a row, or the one CLIMB_STEPS above, or zero past the root. */
+__noinline u64 climb(u64 cgroup)
+{
+	for (u32 i = 0; i < CLIMB_STEPS; i++) {
+		cgroup = (u64)css_parent((void *)cgroup);
+		if (!cgroup || slot_at(cgroup) != TIDE_NO_SLOT)
+			break;
+	}
+	return cgroup;
+}
+
+__noinline u32 nearest_slot(u64 cgroup)
+{
+	for (u32 i = 0; i <= CLIMB_STEPS && cgroup; i++) {
+		u32 slot = slot_at(cgroup);
 
 		if (slot != TIDE_NO_SLOT)
 			return slot;
-		cgroup = css_parent(cgroup);
+		cgroup = climb(cgroup);
 	}
 	return TIDE_NO_SLOT;
 }

@@ -57,7 +57,7 @@ static void two_capabilities_are_enough(void **state)
 
 	agent_await(agent, "agent", NULL);
 	assert_contains(slurp(text("/proc/%d/status", agent->child->pid)),
-			"CapEff:\t000000c000000000");
+			"CapBnd:\t000000c000000000");
 	worker_do(worker_start(cgroup), "anon 20; free");
 	usleep(50 * MS);
 	agent_stop(agent);
