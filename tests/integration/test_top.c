@@ -162,22 +162,24 @@ static void names_send_no_escapes_and_no_color_is_honoured(void **state)
 	assert_null(strstr(tmux(ARGS("display", "-p", "#{pane_title}")), "owned"));
 }
 
-static void keys_work_among_5000_live_cgroups(void **state)
+static void keys_work_among_thousands_of_live_cgroups(void **state)
 {
+	/* So many cost kernel memory and time that a shared machine may not have. */
+	int count = getenv("TEST_GUEST") ? 5000 : 1000;
 	struct worker *hog;
 
-	for (int i = 0; i < 4999; i++)
+	for (int i = 1; i < count; i++)
 		cgroup_make_bare(text("%s/idle-%04d", cgroup_root(), i));
 	start_live("", "");
-	await_screen("^4999 rows ");
+	await_screen(text("^%d rows ", count - 1));
 	hog = worker_start(cgroup_make("hog"));
 	worker_tell(hog, "spin 0");
 	await_first("/hog");
-	await_screen("^5000 rows ");
+	await_screen(text("^%d rows ", count));
 	press("n", "End");
-	await_screen("/idle-4998 ");
-	press("/", "idle-25", "Enter");
-	await_screen("^100 rows with idle-25 ");
+	await_screen(text("/idle-%04d ", count - 1));
+	press("/", "idle-05", "Enter");
+	await_screen("^100 rows with idle-05 ");
 	press("q");
 	await_screen("shell\nstatus 0\nrestored");
 }
@@ -257,7 +259,7 @@ int main(void)
 		SOURCE_TEST(any_end_restores_the_terminal, "15"),
 		SOURCE_TEST(any_end_restores_the_terminal, "11"),
 		TEST(names_send_no_escapes_and_no_color_is_honoured),
-		TEST(keys_work_among_5000_live_cgroups),
+		TEST(keys_work_among_thousands_of_live_cgroups),
 		TEST(a_log_of_5000_rows_without_samples),
 		TEST(report_shows_its_progress_and_clears_it),
 	};
