@@ -131,18 +131,21 @@ void bench_period(void **state)
 		series_report(&each_ms[i], "period, 1000 cgroups", tools[i].name, "ms of CPU");
 }
 
+/* Only a guest makes 10,000 cgroups. Its clock counts instructions, at 4 ns each. */
 void bench_scale(void **state)
 {
+	bool guest = getenv("TEST_GUEST");
 	int made = 0;
 
-	for (int count = 100; count <= 10000; count *= 10) {
-		struct series each_ms = {};
+	for (int count = 100; count <= (guest ? 10000 : 1000); count *= 10) {
+		struct series cost = {};
 
 		while (made < count)
 			cgroup_make_bare(row(made++));
 		for (int round = 0; round < rounds(3); round++)
-			series_add(&each_ms, ms_a_period(start_bpf()));
-		series_report(&each_ms, "period, empty cgroups", text("%d", count), "ms of CPU");
+			series_add(&cost, ms_a_period(start_bpf()) / (guest ? 4 : 1));
+		series_report(&cost, "period, empty cgroups", text("%d", count),
+			      guest ? "million instructions" : "ms of CPU");
 	}
 }
 

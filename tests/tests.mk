@@ -58,7 +58,7 @@ test-deploy: $(TOOLS) $(PACKAGES) try-helm ## Test the chart, the alerts and the
 test-k8s: $(INTEGRATION) $(BUILD)/tests/k8s/pause $(BUILD)/node/vmlinuz image-root deb $(HELM) ## Test on real Kubernetes in a guest (as root)
 	@BUILD=$(BUILD) tests/k8s/run
 
-bench: $(INTEGRATION) $(BUILD)/tests/integration/test_bench ## Measure the cost; ONLY picks by a glob (as root)
+bench: $(INTEGRATION) $(BUILD)/tests/integration/test_bench $(call kernels_of,trixie) ## Measure the cost; ONLY picks by a glob (as root)
 	@BUILD=$(BUILD) bench/run '$(ONLY)'
 
 # Debian has no helm. Without it, the chart's tests say that they are skipped.
