@@ -8,13 +8,23 @@
 
 #include "harness/agent.h"
 
-static void burn(int64_t us)
+static int64_t used_us(void)
 {
 	struct timespec used;
 
-	do
-		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	while (used.tv_sec * SEC + used.tv_nsec / 1000 < us);
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * SEC + used.tv_nsec / 1000;
+}
+
+static void burn(int64_t us)
+{
+	for (int64_t start_us = used_us(); used_us() - start_us <= us;)
+		continue;
+}
+
+static int64_t work_us(long job)
+{
+	return 300 + job % 7 * 100;
 }
 
 /* Born in its cgroup on v2, which fires no attach event; moved there before it runs on v1. */
@@ -53,13 +63,14 @@ static void five_thousand_brief_cgroups(void **state)
 	const char *parent = cgroup_make("jobs");
 	int64_t sum_us = 0;
 	json_t *event;
+	int short_of_file = 0;
 	int close_to_file = 0;
 	int seen = 0;
 
 	for (int i = 0; i < jobs; i++) {
 		const char *cgroup = cgroup_make_child(parent, text("%d", i));
 
-		run_job(cgroup, 300 + i % 7 * 100);
+		run_job(cgroup, work_us(i));
 		kernel_us[i] = kernel_cpu_us(cgroup);
 		cgroup_remove(cgroup);
 	}
@@ -70,8 +81,9 @@ static void five_thousand_brief_cgroups(void **state)
 		long job = strtol(string(event, "cgroup") + strlen(parent) + 1, NULL, 10);
 
 		assert_between(kernel_us[job], 1, INT64_MAX);
-		assert_between(number(event, "cpu_usage_us"), kernel_us[job] - kernel_us[job] / 10,
-			       INT64_MAX);
+		assert_between(number(event, "cpu_usage_us"), work_us(job), INT64_MAX);
+		short_of_file +=
+			number(event, "cpu_usage_us") < kernel_us[job] - kernel_us[job] / 10;
 		close_to_file +=
 			number(event, "cpu_usage_us") <= kernel_us[job] + kernel_us[job] / 10;
 		sum_us += number(event, "cpu_usage_us");
@@ -79,6 +91,8 @@ static void five_thousand_brief_cgroups(void **state)
 		seen++;
 	}
 	assert_int_equal(seen, jobs);
+	/* A host may withhold a switch in the middle of an exit: see docs/accuracy.md. */
+	assert_between(short_of_file, 0, getenv("TEST_GUEST") ? 0 : jobs / 1000);
 	assert_between(close_to_file, jobs / 2, jobs);
 	assert_near(sum_us, kernel_cpu_us(parent), kernel_cpu_us(parent) / 1000);
 }

@@ -104,6 +104,8 @@ static void the_cache_of_a_removed_child_stays_out(void **source)
 
 	worker_do(worker, text("write 64 %s; sync 0 %s", disk_path("log"), disk_path("log")));
 	worker_end(worker);
+	/* A poller misses a cgroup that is gone within a period. */
+	agent_await(agent, "sample", child);
 	cgroup_remove(child);
 	agent_await(agent, "cgroup_exit", child);
 	assert_between(assert_equals_kernel(agent, parent), 0, 8 * MIB);

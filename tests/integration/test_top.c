@@ -233,7 +233,7 @@ static void close_pipe(void *pipe)
 static void report_shows_its_progress_and_clears_it(void **state)
 {
 	int64_t deadline = now_us() + PATIENCE_US;
-	const char *line = usage("02:00:00", 1, 10, "");
+	const char *line = usage("02:00:00", 1, 10, ",\"runtime\":\"go\"");
 	int *pipe = scratch(sizeof(*pipe));
 
 	require(!mkfifo(disk_path("log"), 0600));
