@@ -159,9 +159,13 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	if (!cpu || (config.withheld_pid && prev->pid == config.withheld_pid))
 		return 0;
 	cpu->activity = TIDE_SWITCHED;
-	if (missed_switch_to(cpu, prev) && prev->pid)
-		begin_unseen_slice();
-	if (cpu->task == (u64)prev) {
+	if (missed_switch_to(cpu, prev)) {
+		if (prev->pid)
+			begin_unseen_slice();
+		else
+			cpu->task = 0;
+	}
+	if (cpu->task) {
 		struct tide_times now = typed_task_times(prev);
 
 		end_slice(cpu, &now);

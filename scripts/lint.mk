@@ -8,7 +8,8 @@ QUIETLY = 2>&1 | { grep -v ' generated\.$$' || true; }
 
 lint: SHELL = /bin/bash -o pipefail
 lint: $(SKELETONS) ## Check formatting, layers, C, shell and the shims
-	$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
+	@echo clang-format
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	scripts/check-layers
 	shellcheck -x $(SHELL_FILES)
 	mypy --strict --cache-dir $(BUILD)/mypy user/profile/shims/sitecustomize.py
