@@ -11,12 +11,17 @@
 /* A log that was truncated under its writer starts with as many NULs as it had bytes. */
 #define SKIP_MAX_BYTES BIT(30)
 #define BLANK_LINES_MAX 1000000
+#define FIRST_ROOM_BYTES ((size_t)4096)
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 int lines_adopt(struct lines *lines, FILE *file, size_t limit, struct error *error)
 {
-	*lines = (struct lines){ .file = file, .buffer = malloc(limit + 1), .limit = limit };
+	size_t room = MIN(limit, FIRST_ROOM_BYTES);
+
+	*lines = (struct lines){
+		.file = file, .buffer = malloc(room + 1), .room = room, .limit = limit
+	};
 	return lines->file && lines->buffer ? 0 : error_no_memory(error);
 }
 
@@ -38,6 +43,20 @@ void lines_close(struct lines *lines)
 	*lines = (struct lines){};
 }
 
+/* Without the memory for it, a line counts as too long. */
+static void make_room(struct lines *lines)
+{
+	size_t room = MIN(2 * lines->room, lines->limit);
+	char *buffer = realloc(lines->buffer, room + 1);
+
+	if (buffer) {
+		lines->buffer = buffer;
+		lines->room = room;
+	} else {
+		lines->limit = lines->room;
+	}
+}
+
 /*
  * Reads up to a line's end, keeping what fits, but gives up past @most bytes. False at the end of
  * the file.
@@ -52,12 +71,14 @@ static bool read_line(struct lines *lines, size_t most, size_t *length)
 	if (c == EOF)
 		return false;
 	for (*length = 0; c != EOF && c != '\n' && c != '\r'; c = getc_unlocked(lines->file)) {
-		if (*length < lines->limit)
+		if (*length == lines->room && lines->room < lines->limit)
+			make_room(lines);
+		if (*length < lines->room)
 			lines->buffer[*length] = (char)c;
 		if (++*length > most)
 			break;
 	}
-	lines->buffer[MIN(*length, lines->limit)] = '\0';
+	lines->buffer[MIN(*length, lines->room)] = '\0';
 	lines->cut_short = *length > most;
 	lines->after_cr = c == '\r';
 	return true;

@@ -16,6 +16,7 @@ struct lines {
 
 	FILE *file;
 	char *buffer;
+	size_t room; /* in @buffer, which grows up to @limit */
 	size_t limit;
 	bool after_cr;
 	bool cut_short; /* the rest of the last line is yet to be skipped */

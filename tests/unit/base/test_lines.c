@@ -34,6 +34,24 @@ static void every_line_end_counts_once(void **state)
 	lines_close(&lines);
 }
 
+static void a_line_may_be_as_long_as_the_limit_and_no_longer(void **state)
+{
+	enum {
+		LIMIT = 10000
+	};
+	static char text[2 * LIMIT + 3];
+	struct error error;
+	struct lines lines;
+
+	memset(text, 'x', sizeof(text) - 1);
+	text[LIMIT] = '\n';
+	assert_int_equal(lines_open(&lines, unit_file("f", text), LIMIT, &error), 0);
+	text[LIMIT] = '\0';
+	assert_next(&lines, 1, text);
+	assert_next(&lines, 2, NULL);
+	lines_close(&lines);
+}
+
 static void a_directory_is_an_error(void **state)
 {
 	struct error error;
@@ -48,6 +66,7 @@ static void a_directory_is_an_error(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = { TEST(every_line_end_counts_once),
+					    TEST(a_line_may_be_as_long_as_the_limit_and_no_longer),
 					    TEST(a_directory_is_an_error) };
 
 	return unit_main(tests);
