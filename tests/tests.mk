@@ -19,29 +19,21 @@ PACKAGES = static image-root deb $(BUILD)/cgtide.1
 kernels_of = $(patsubst %,$(BUILD)/kernels/%/vmlinuz,$(subst :,-,$(subst :v1,,$(1))))
 ARM64_ROOT = $(abspath $(BUILD))/arm64/sysroot
 
-RUN_UNIT = set -e; for test in $(UNIT_TESTS); do $$test; done
 RUN_HOST = BUILD=$(BUILD) tests/integration/run $(TESTS)
-RUN_FUZZ = BUILD=$(BUILD) tests/fuzz/run $(TESTS)
-RUN_DEPLOY = BUILD=$(BUILD) tests/deploy/run
-RUN_GUESTS = BUILD=$(BUILD) TESTS="$(TESTS)" tests/vm/run
 
 .PHONY: test test-unit test-fuzz test-host test-sanitized test-vm test-deploy test-k8s bench \
 	try-helm integration arm64
 
-# One after the other even under -j, since the kernel tests need the CPUs to themselves. Emulation
-# makes the storms take many minutes, so the guests get a tenth of each here, and all in test-vm.
-test: $(UNIT_TESTS) $(FUZZER) $(ON_HOST) $(call kernels_of,$(QUICK_SUITES)) $(PACKAGES) try-helm ## Run all tests (as root)
-	@$(RUN_UNIT)
-	@$(RUN_FUZZ)
-	@$(RUN_DEPLOY)
+# The kernel tests come last and in turn even under -j, since they need the CPUs to themselves.
+test: test-unit test-fuzz test-deploy $(ON_HOST) $(call kernels_of,$(QUICK_SUITES)) ## Run all tests (as root)
 	@$(RUN_HOST)
-	@TEST_SCALE=10 $(RUN_GUESTS) $(QUICK_SUITES)
+	@BUILD=$(BUILD) tests/vm/run --quick
 
 test-unit: $(UNIT_TESTS) ## Run the unit tests, under ASan and UBSan
-	@$(RUN_UNIT)
+	@set -e; for test in $(UNIT_TESTS); do $$test; done
 
-test-fuzz: $(FUZZER) ## Fuzz the parsers briefly, or each for FUZZ_SECONDS
-	@$(RUN_FUZZ)
+test-fuzz: $(FUZZER) ## Fuzz the parsers briefly, or each for FUZZ_SECONDS; TARGETS picks some
+	@BUILD=$(BUILD) tests/fuzz/run $(TARGETS)
 
 test-host: $(ON_HOST) ## Test on this kernel; TESTS picks suites (as root)
 	@$(RUN_HOST)
@@ -50,10 +42,10 @@ test-sanitized: $(ON_HOST) ## The same, with the agent under ASan and UBSan
 	@TEST_BINARY=$(BUILD)/sanitized/cgtide $(RUN_HOST)
 
 test-vm: $(INTEGRATION) $(call kernels_of,$(SUITES)) $(if $(findstring :arm64,$(SUITES)),arm64) ## Test in QEMU guests; SUITES picks Debian kernels
-	@$(RUN_GUESTS) $(SUITES)
+	@BUILD=$(BUILD) TESTS="$(TESTS)" tests/vm/run $(SUITES)
 
 test-deploy: $(TOOLS) $(PACKAGES) try-helm ## Test the chart, the alerts and the packages
-	@$(RUN_DEPLOY)
+	@BUILD=$(BUILD) tests/deploy/run
 
 test-k8s: $(INTEGRATION) $(BUILD)/tests/k8s/pause $(BUILD)/node/vmlinuz image-root deb $(HELM) ## Test on real Kubernetes in a guest (as root)
 	@BUILD=$(BUILD) tests/k8s/run
