@@ -9,6 +9,7 @@
 /* Long enough for the caches to cool, as they do in the default five seconds. */
 #define PERIOD_US (500 * MS)
 #define PERIODS 4
+#define BUSY_MS 400
 #define CGROUPS 1000
 
 static const char *row(int index)
@@ -100,8 +101,12 @@ static double ms_a_period(struct child *child)
 	double before_ms;
 	double each_ms;
 
-	/* The first periods announce every row. */
-	usleep(2 * PERIOD_US + PERIOD_US / 2);
+	/* The first period announces every row, which in a guest can take several. */
+	usleep(PERIOD_US + PERIOD_US / 2);
+	do {
+		before_ms = cpu_ms(child);
+		usleep(PERIOD_US);
+	} while (cpu_ms(child) - before_ms > BUSY_MS);
 	before_ms = cpu_ms(child);
 	usleep(PERIODS * PERIOD_US);
 	each_ms = (cpu_ms(child) - before_ms) / PERIODS;

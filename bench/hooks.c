@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* What the hooks cost the workloads. Each runs on CPU 1, and all else on CPU 0. */
 #include <fcntl.h>
+#include <math.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -9,7 +10,8 @@
 #include "bench.h"
 #include "programs.h"
 
-#define BATCHES 20
+#define BATCHES 5
+#define TURNS 20
 #define RING_MAX 200
 
 /* Does one batch of work, and returns how many operations that was. */
@@ -38,18 +40,19 @@ struct load {
 	int answers[2];
 };
 
-/* Interference only ever adds time, so the quicker batches are the truer ones. */
+/* Interference only ever adds time, so a round counts the quickest batch of all its turns. */
 static double time_batches(batch_function *batch, void *context)
 {
-	double each_ns[BATCHES];
+	double least_ns = INFINITY;
 
 	for (size_t i = 0; i < BATCHES; i++) {
 		double start_ns = now_ns();
 		int operations = batch(context);
+		double each_ns = (now_ns() - start_ns) / operations;
 
-		each_ns[i] = (now_ns() - start_ns) / operations;
+		least_ns = MIN(least_ns, each_ns);
 	}
-	return quantile(each_ns, BATCHES, 0.25);
+	return least_ns;
 }
 
 static struct load *load_start(const char *cgroup, batch_function *batch, void *context)
@@ -156,18 +159,23 @@ static int fork_and_exec(void *unused)
 	return count;
 }
 
-static void measure_all(struct load *const *loads, size_t count, double *each_ns)
+/* One turn. @least_ns starts a round as zeroes. */
+static void measure_all(struct load *const *loads, size_t count, double *least_ns)
 {
-	for (size_t i = 0; i < count; i++)
-		each_ns[i] = load_measure(loads[i]);
+	for (size_t i = 0; i < count; i++) {
+		double each_ns = load_measure(loads[i]);
+
+		if (!least_ns[i] || each_ns < least_ns[i])
+			least_ns[i] = each_ns;
+	}
 }
 
 /* The same, while the programs of a contender are attached. */
 static void measure_under(struct programs *programs, struct load *const *loads, size_t count,
-			  double *each_ns)
+			  double *least_ns)
 {
 	programs_attach(programs);
-	measure_all(loads, count, each_ns);
+	measure_all(loads, count, least_ns);
 	programs_detach(programs);
 }
 
@@ -188,14 +196,18 @@ void bench_switch_hook(void **state)
 	for (size_t tool = 1; tool < COUNT_OF(names); tool++)
 		tools[tool] = programs_take(start_tool("/dev/null", ARGS(names[tool])));
 
-	for (int round = 0; round < rounds(101); round++) {
-		double empty_ns[COUNT_OF(groups)], each_ns[COUNT_OF(groups)];
+	for (int round = 0; round < rounds(15); round++) {
+		double each_ns[COUNT_OF(names)][COUNT_OF(groups)] = {};
+		double empty_ns[COUNT_OF(groups)] = {};
 
-		measure_under(empty, loads, COUNT_OF(loads), empty_ns);
+		for (int turn = 0; turn < TURNS; turn++) {
+			measure_under(empty, loads, COUNT_OF(loads), empty_ns);
+			for (size_t tool = 0; tool < COUNT_OF(names); tool++)
+				measure_under(tools[tool], loads, COUNT_OF(loads), each_ns[tool]);
+		}
 		for (size_t tool = 0; tool < COUNT_OF(names); tool++) {
-			measure_under(tools[tool], loads, COUNT_OF(loads), each_ns);
 			for (size_t i = 0; i < COUNT_OF(groups); i++)
-				series_add(&above[i][tool], each_ns[i] - empty_ns[i]);
+				series_add(&above[i][tool], each_ns[tool][i] - empty_ns[i]);
 		}
 	}
 	for (size_t i = 0; i < COUNT_OF(groups); i++) {
@@ -216,13 +228,16 @@ void bench_slowdown(void **state)
 	loads[0] = ring_start(2, true);
 	loads[1] = load_start(cgroup_make("pod/faults"), fault_pages, NULL);
 	loads[2] = load_start(cgroup_make("pod/forks"), fork_and_exec, NULL);
-	for (int round = 0; round < rounds(101); round++) {
-		double alone_ns[COUNT_OF(groups)], each_ns[COUNT_OF(groups)];
-		struct child *agent = agent_watch("bpf", NULL)->child;
+	for (int round = 0; round < rounds(15); round++) {
+		double alone_ns[COUNT_OF(groups)] = {}, each_ns[COUNT_OF(groups)] = {};
 
-		measure_all(loads, COUNT_OF(loads), each_ns);
-		dismiss(agent);
-		measure_all(loads, COUNT_OF(loads), alone_ns);
+		for (int turn = 0; turn < TURNS; turn++) {
+			struct child *agent = agent_watch("bpf", NULL)->child;
+
+			measure_all(loads, COUNT_OF(loads), each_ns);
+			dismiss(agent);
+			measure_all(loads, COUNT_OF(loads), alone_ns);
+		}
 		for (size_t i = 0; i < COUNT_OF(groups); i++) {
 			series_add(&alone[i], alone_ns[i]);
 			series_add(&percent[i], (each_ns[i] / alone_ns[i] - 1) * 100);
