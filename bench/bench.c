@@ -48,7 +48,7 @@ void dismiss(struct child *child)
 	kill(child->pid, SIGKILL);
 	child_wait(child);
 	/* Maps and programs are freed on a work queue, which must not share the next turn. */
-	usleep(100 * MS);
+	usleep(REST_US);
 }
 
 int main(void)

@@ -8,6 +8,7 @@
 #include "integration/harness/agent.h"
 
 #define ROUNDS_MAX 512
+#define REST_US (100 * MS)
 
 /* One figure from each round. */
 struct series {

@@ -185,7 +185,7 @@ void bench_switch_hook(void **state)
 					      "switch, 200 cgroups" };
 	static const char *const names[] = { "cgtide", "cpudist", "runqlat" };
 	struct series above[COUNT_OF(groups)][COUNT_OF(names)] = {};
-	struct programs *tools[COUNT_OF(names)], *empty = programs_empty();
+	struct programs *tools[COUNT_OF(names)], *empty = programs_empty(ARGS("sched_switch"));
 	struct load *loads[COUNT_OF(groups)];
 
 	pin_self(0);
@@ -217,34 +217,62 @@ void bench_switch_hook(void **state)
 	}
 }
 
-/* With the whole agent, since waking it is part of the cost. */
+#define WORKLOADS 3
+
+/* Adds to each workload's series how much longer it took in @each_ns than in @alone_ns. */
+static void add_slowdowns(struct series *percent, const double *each_ns, const double *alone_ns)
+{
+	for (size_t i = 0; i < WORKLOADS; i++)
+		series_add(&percent[i], (each_ns[i] / alone_ns[i] - 1) * 100);
+}
+
+static void add_medians(struct series *medians, struct series *turns)
+{
+	for (size_t i = 0; i < WORKLOADS; i++)
+		series_add(&medians[i], quantile(turns[i].values, turns[i].count, 0.5));
+}
+
+/*
+ * With the whole agent, since waking it is part of the cost. Starting it takes so long that the
+ * machine's speed drifts within a round, so each turn is compared with its neighbour.
+ */
 void bench_slowdown(void **state)
 {
 	static const char *const groups[] = { "pipe ping-pong", "page faults", "fork and exec" };
-	struct series alone[COUNT_OF(groups)] = {}, percent[COUNT_OF(groups)] = {};
-	struct load *loads[COUNT_OF(groups)];
+	struct series alone[WORKLOADS] = {}, ours[WORKLOADS] = {}, least[WORKLOADS] = {};
+	struct programs *empty = programs_empty(ARGS("sched_switch", "mm_lru_insertion"));
+	struct load *loads[WORKLOADS];
 
 	pin_self(0);
 	loads[0] = ring_start(2, true);
 	loads[1] = load_start(cgroup_make("pod/faults"), fault_pages, NULL);
 	loads[2] = load_start(cgroup_make("pod/forks"), fork_and_exec, NULL);
 	for (int round = 0; round < rounds(15); round++) {
-		double alone_ns[COUNT_OF(groups)] = {}, each_ns[COUNT_OF(groups)] = {};
+		struct series our_turns[WORKLOADS] = {}, empty_turns[WORKLOADS] = {};
 
-		for (int turn = 0; turn < TURNS; turn++) {
+		for (int turn = 0; turn < 2 * TURNS; turn++) {
+			double ours_ns[WORKLOADS] = {}, alone_ns[WORKLOADS] = {};
 			struct child *agent = agent_watch("bpf", NULL)->child;
+			double empty_ns[WORKLOADS] = {};
 
-			measure_all(loads, COUNT_OF(loads), each_ns);
+			/* As long as dismiss() waits, so that every turn follows the same rest. */
+			usleep(REST_US);
+			measure_all(loads, WORKLOADS, ours_ns);
 			dismiss(agent);
-			measure_all(loads, COUNT_OF(loads), alone_ns);
+			measure_all(loads, WORKLOADS, alone_ns);
+			usleep(REST_US);
+			measure_under(empty, loads, WORKLOADS, empty_ns);
+			add_slowdowns(our_turns, ours_ns, alone_ns);
+			add_slowdowns(empty_turns, empty_ns, alone_ns);
+			for (size_t i = 0; !turn && i < WORKLOADS; i++)
+				series_add(&alone[i], alone_ns[i]);
 		}
-		for (size_t i = 0; i < COUNT_OF(groups); i++) {
-			series_add(&alone[i], alone_ns[i]);
-			series_add(&percent[i], (each_ns[i] / alone_ns[i] - 1) * 100);
-		}
+		add_medians(ours, our_turns);
+		add_medians(least, empty_turns);
 	}
-	for (size_t i = 0; i < COUNT_OF(groups); i++) {
+	for (size_t i = 0; i < WORKLOADS; i++) {
 		series_report(&alone[i], groups[i], "alone", "ns each");
-		series_report(&percent[i], groups[i], "cgtide", "% slower");
+		series_report(&ours[i], groups[i], "cgtide", "% slower");
+		series_report(&least[i], groups[i], "empty programs", "% slower");
 	}
 }

@@ -88,18 +88,22 @@ struct programs *programs_take(struct child *tool)
 	return programs;
 }
 
-struct programs *programs_empty(void)
+struct programs *programs_empty(const char *const *tracepoints)
 {
 	const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
 						{ .code = BPF_JMP | BPF_EXIT } };
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_RAW_TP,
-		    .attach_btf_id = libbpf_find_vmlinux_btf_id("sched_switch", BPF_TRACE_RAW_TP));
 	struct programs *programs = programs_new();
-	struct hook *hook = &programs->hooks[programs->count++];
 
-	hook->program = bpf_prog_load(BPF_PROG_TYPE_TRACING, "empty", "Dual BSD/GPL", return_zero,
-				      COUNT_OF(return_zero), &options);
-	require(hook->program >= 0);
+	for (; *tracepoints; tracepoints++) {
+		struct hook *hook = &programs->hooks[programs->count++];
+		LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_RAW_TP,
+			    .attach_btf_id =
+				    libbpf_find_vmlinux_btf_id(*tracepoints, BPF_TRACE_RAW_TP));
+
+		hook->program = bpf_prog_load(BPF_PROG_TYPE_TRACING, "empty", "Dual BSD/GPL",
+					      return_zero, COUNT_OF(return_zero), &options);
+		require(hook->program >= 0);
+	}
 	return programs;
 }
 

@@ -12,8 +12,8 @@ struct programs;
 /* Waits until @tool has hooked the scheduler, keeps its programs and their maps, and ends it. */
 struct programs *programs_take(struct child *tool);
 
-/* One program on sched_switch, which only returns. */
-struct programs *programs_empty(void);
+/* A program on each of @tracepoints, which only returns. */
+struct programs *programs_empty(const char *const *tracepoints);
 
 void programs_attach(struct programs *programs);
 void programs_detach(struct programs *programs);
