@@ -191,7 +191,8 @@ static void a_task_that_was_exiting_anyway_is_no_kill(void **state)
 	pid_t pid = leaving->child->pid;
 	int status;
 
-	worker_do(leaving, "anon 60");
+	/* Linux 5.10 marks a process as exiting only if it has other threads to end. */
+	worker_do(leaving, "sleepers 1; anon 60");
 	require(ptrace(PTRACE_SEIZE, pid, NULL, PTRACE_O_TRACEEXIT) == 0);
 	worker_tell(leaving, "exit 0");
 	require(waitpid(pid, &status, 0) == pid && status >> 16 == PTRACE_EVENT_EXIT);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "children.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <libgen.h>
@@ -120,6 +121,19 @@ static void close_worker(void *what)
 	close(worker->answers);
 }
 
+/*
+ * A move is not one instant: on v1 it is a write to each hierarchy. So that a cgroup's time has
+ * one right value, workers are moved in their sleep. This file gives a number only for a sleeper.
+ */
+static void await_sleep(struct child *child)
+{
+	const char *path = text("/proc/%d/syscall", child->pid);
+	const char *call;
+
+	while ((call = slurp(path)) && *call && !isdigit(*call) && !child_has_ended(child))
+		usleep(100);
+}
+
 static struct worker *start(const char *cgroup, const char *program)
 {
 	struct worker *worker = scratch(sizeof(*worker));
@@ -142,6 +156,7 @@ static struct worker *start(const char *cgroup, const char *program)
 	worker->answers = answers[0];
 	at_teardown(close_worker, worker);
 
+	await_sleep(worker->child);
 	cgroup_move(cgroup, worker->child->pid);
 	worker_tell(worker, "");
 	worker_do(worker, "");
