@@ -77,6 +77,13 @@ the environment, which beats the file.
 events.md in the documentation has them all. What is unknown or unlimited is
 left out.
 
+# OVERHEAD
+
+The hooks run at every context switch and for every page that joins an LRU list.
+That slows a program which does nothing else by a few percent. Each period costs
+a few microseconds for each cgroup, and interrupts each CPU that has switched
+tasks once. cost.md in the documentation has the measurements.
+
 # EXIT STATUS
 
 0 for success, 1 for a failure, 2 for bad usage or input, and 3 for a budget
