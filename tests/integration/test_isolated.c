@@ -6,9 +6,13 @@
 
 static struct worker *start_spinner(const char *cgroup)
 {
+	const char *tickless = slurp("/sys/devices/system/cpu/nohz_full");
 	struct worker *worker = worker_start(cgroup);
 
-	assert_string_equal(slurp("/sys/devices/system/cpu/nohz_full"), "1\n");
+	assert_string_equal(slurp("/sys/devices/system/cpu/isolated"), "1\n");
+	/* Debian's 5.10 is built without it, and keeps its tick. */
+	if (tickless)
+		assert_string_equal(tickless, "1\n");
 	worker_do(worker, "pin 1");
 	worker_tell(worker, "spin 0");
 	return worker;

@@ -53,6 +53,11 @@ uint64_t clock_tick_us(void)
 	return clock_timespec_us(&resolution);
 }
 
+uint64_t clock_booking_lag_us(void)
+{
+	return clock_tick_us() * 3 / 2;
+}
+
 struct timeval clock_timeval(uint64_t us)
 {
 	return (struct timeval){ .tv_sec = (time_t)(us / US_PER_S),

@@ -20,8 +20,11 @@ uint64_t clock_thread_cpu_us(void);
 /* What the wall clock read at the monotonic moment @monotonic_us. */
 int64_t clock_wall_at(uint64_t monotonic_us);
 
-/* The scheduler's tick, by which the kernel's CPU counters can lag. */
+/* The scheduler's tick. */
 uint64_t clock_tick_us(void);
+
+/* How far the kernel's CPU counters can lag: a tick, whose interrupt can itself be late. */
+uint64_t clock_booking_lag_us(void);
 
 uint64_t clock_timespec_us(const struct timespec *time);
 struct timeval clock_timeval(uint64_t us);

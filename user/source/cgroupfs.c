@@ -115,7 +115,7 @@ static void read_cpu(struct poller *poller, struct node *node)
 
 	cpu->known = read_file(poller, node, FILE_CPU_USAGE, text, sizeof(text));
 	cpu->time_us = clock_monotonic_us();
-	cpu->lag_us = clock_tick_us() + cpu->time_us - start_us;
+	cpu->lag_us = clock_booking_lag_us() + cpu->time_us - start_us;
 	if (!cpu->known)
 		return;
 	if (!layout->rows.v1 || !layout->cpuacct.v1) {
@@ -284,9 +284,10 @@ static void sample_node(struct poller *poller, struct node *node)
 
 	/* A new cgroup began at zero, some time after the previous walk. */
 	if (node->fresh)
-		cpu_meter_start(&node->meter, &(struct cpu_reading){ .time_us = poller->walked_us,
-								     .lag_us = clock_tick_us(),
-								     .known = true });
+		cpu_meter_start(&node->meter,
+				&(struct cpu_reading){ .time_us = poller->walked_us,
+						       .lag_us = clock_booking_lag_us(),
+						       .known = true });
 	read_cpu(poller, node);
 	/* One that was passed over until now has no baseline. */
 	if (!node->meter.last.time_us) {

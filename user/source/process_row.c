@@ -30,7 +30,7 @@ static struct cpu_reading read_cpu(const struct process_row *process)
 	cpu.known = clock_gettime(process->cpu_clock, &used) == 0;
 	cpu.usage_us = clock_timespec_us(&used);
 	cpu.time_us = clock_monotonic_us();
-	cpu.lag_us = clock_tick_us() + cpu.time_us - start_us;
+	cpu.lag_us = clock_booking_lag_us() + cpu.time_us - start_us;
 	return cpu;
 }
 

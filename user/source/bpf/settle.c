@@ -101,7 +101,7 @@ int settle_rows(struct table *table, struct node *node)
 		node_add_up(node);
 		table->settled_us = clock_monotonic_us();
 		table->settled_wall_us = clock_wall_us();
-		table->lag_us = tick_us + table->settled_us - start_us;
+		table->lag_us = clock_booking_lag_us() + table->settled_us - start_us;
 		if (peeks_hold(table))
 			return 0;
 		may_peek = try < TRIES;

@@ -124,7 +124,7 @@ static void add(struct table *table, const struct tide_change *change)
 	node->shared = shared;
 	node->metered = !node->row.preexisting;
 	cpu_meter_start(&node->meter, &(struct cpu_reading){ .time_us = shared->born / NS_PER_US,
-							     .lag_us = clock_tick_us(),
+							     .lag_us = clock_booking_lag_us(),
 							     .known = true });
 	if (parent)
 		DL_APPEND(parent->children, node);
