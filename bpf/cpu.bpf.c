@@ -121,10 +121,9 @@ static __always_inline u64 typed_task_serial(struct task_struct *task)
 
 static __always_inline u64 task_serial(struct task_struct *task)
 {
-	struct cgroup_subsys_state *css = (void *)task_cgroup(task);
+	struct cgroup_subsys_state *css =
+		config.v1 ? (void *)task_memcg(task) : (void *)task_cgroup(task);
 
-	if (config.v1)
-		css = (void *)task_memcg(task);
 	return BPF_CORE_READ(css, serial_nr);
 }
 
@@ -139,7 +138,6 @@ __noinline int begin_unseen_slice(void)
 
 	if (!cpu)
 		return 0;
-	cpu->activity = TIDE_SWITCHED;
 	cpu->since = task_times(task);
 	cpu->since.runtime = task_runtime_when_picked(task, cpu->since.runtime);
 	begin_slice(cpu, task, task_serial(task));
@@ -185,9 +183,10 @@ int BPF_PROG(on_early_exit)
 {
 	struct tide_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
 
-	if (cpu && missed_switch_to(cpu, current_task()))
-		begin_unseen_slice();
-	return 0;
+	if (!cpu || !missed_switch_to(cpu, current_task()))
+		return 0;
+	cpu->activity = TIDE_SWITCHED;
+	return begin_unseen_slice();
 }
 
 __noinline int close_account(u32 cpu_index, u32 index)
@@ -212,12 +211,15 @@ SEC("raw_tp")
 int BPF_PROG(settle, u64 index)
 {
 	struct task_struct *task = current_task();
-	struct tide_times now = task_times(task);
 	bool running = index == bpf_get_smp_processor_id() && BPF_CORE_READ(task, pid);
 	struct tide_cpu *cpu = cpu_at(index);
+	struct tide_times now;
 
 	if (!cpu)
 		return 0;
+	cpu->activity = TIDE_SETTLING;
+	barrier();
+	now = task_times(task);
 	if (running && missed_switch_to(cpu, task))
 		begin_unseen_slice();
 	if (running && cpu->task == (u64)task)
@@ -232,6 +234,7 @@ int BPF_PROG(settle, u64 index)
 		cpu->task = 0;
 		cpu->moves_read = cpu->moves_written;
 	}
+	barrier();
 	cpu->activity = running ? TIDE_UNDISTURBED : TIDE_IDLE;
 	return 0;
 }
@@ -290,5 +293,38 @@ int BPF_PROG(on_attach, struct cgroup *to, const char *path, struct task_struct 
 	slot = enter(to).slot;
 	for (u32 index = 0; index < config.cpus; index++)
 		log_move(index, (u64)task, whole_process, slot);
+	return 0;
+}
+
+/* Whether @timer has interrupted a program that is changing @cpu, or could be interrupted by one.
+ */
+static __always_inline bool may_collide(const struct tide_cpu *cpu, struct hrtimer *timer)
+{
+	return cpu->activity == TIDE_SETTLING ||
+	       BPF_CORE_READ(current_task(), flags) & PF_EXITING || BPF_CORE_READ(timer, is_soft);
+}
+
+/*
+ * The kernel charges the new cgroup from the first step of a move, but reports the move after the
+ * last, and the mover can be held up in between. So each tick checks, just before it books its
+ * time.
+ */
+SEC("raw_tp/hrtimer_expire_entry")
+int BPF_PROG(on_timer, struct hrtimer *timer)
+{
+	struct tide_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
+	struct task_struct *task = current_task();
+	struct tide_times now;
+	u64 serial;
+
+	if (!cpu || cpu->task != (u64)task)
+		return 0;
+	serial = task_serial(task);
+	if (serial == account_at(cpu, cpu->account)->serial || may_collide(cpu, timer))
+		return 0;
+	cpu->activity = TIDE_SWITCHED;
+	now = task_times(task);
+	end_slice(cpu, &now);
+	begin_slice(cpu, task, serial);
 	return 0;
 }

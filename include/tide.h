@@ -154,8 +154,9 @@ struct tide_gate {
 /* What a CPU has done since it was last settled. */
 enum tide_activity {
 	TIDE_IDLE,
-	TIDE_UNDISTURBED, /* it has run one task */
+	TIDE_UNDISTURBED, /* it has run one task, in one cgroup */
 	TIDE_SWITCHED,
+	TIDE_SETTLING,
 };
 
 /* One CPU's state. User space only reads it; only the log of moves has a remote writer. */

@@ -103,6 +103,10 @@ struct idr {
 	struct xarray idr_rt;
 };
 
+struct hrtimer {
+	unsigned char is_soft;
+};
+
 /* Files */
 
 struct qstr {

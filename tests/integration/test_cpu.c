@@ -132,37 +132,6 @@ static void a_throttled_cgroup(void **source)
 	agent_stop(agent);
 }
 
-static void a_spinning_thread_moved_in_mid_period(void **state)
-{
-	const char *cgroups[] = { cgroup_make("from"), cgroup_make("through"), cgroup_make("to") };
-	int64_t slack_us[COUNT_OF(cgroups)] = {};
-	struct worker *worker;
-	struct agent *agent;
-
-	pin_self(0);
-	agent = agent_watch("bpf", ARGS("--period", "1h", "--samples"));
-	worker = worker_start(cgroups[0]);
-	worker_tell(worker, "pin 1; spin 60000");
-	for (size_t i = 1; i < COUNT_OF(cgroups); i++) {
-		int64_t start_us;
-
-		usleep(200 * MS);
-		start_us = now_us();
-		cgroup_move(cgroups[i], worker->child->pid);
-		/* On v1, cpuacct is another hierarchy, and is moved a moment later. */
-		if (cgroups_are_v1()) {
-			slack_us[i - 1] += now_us() - start_us;
-			slack_us[i] += now_us() - start_us;
-		}
-	}
-	usleep(200 * MS);
-	worker_freeze(worker);
-	agent_stop(agent);
-	for (size_t i = 0; i < COUNT_OF(cgroups); i++)
-		assert_near(number(only_event(agent, "sample", cgroups[i]), "cpu_usage_us"),
-			    kernel_cpu_us(cgroups[i]), tick_us() + slack_us[i]);
-}
-
 /* The two share a CPU, so nearly every slice of one follows a switch that is withheld. */
 static void a_task_whose_switch_in_was_not_shown(void **state)
 {
@@ -245,7 +214,6 @@ int main(void)
 		EACH_SOURCE_TEST(thousands_of_short_processes),
 		EACH_SOURCE_TEST(a_tree_whose_children_are_removed),
 		EACH_SOURCE_TEST(a_throttled_cgroup),
-		TEST(a_spinning_thread_moved_in_mid_period),
 		TEST(a_task_whose_switch_in_was_not_shown),
 		EACH_SOURCE_TEST(user_and_system_time_are_told_apart),
 		EACH_SOURCE_TEST(two_busy_threads_reach_bucket_two),

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The kernel books CPU time a tick late, which must not lift a thread into the next bucket. */
+/* What may be wrong by one tick, since the kernel books CPU time that late, and by no more. */
 #include "harness/agent.h"
 
 static void assert_stays_in_bucket_one(const char *source, const char *period, int samples)
@@ -25,9 +25,44 @@ static void one_busy_thread_stays_in_bucket_one(void **source)
 	assert_stays_in_bucket_one(*source, "100ms", 20);
 }
 
+/* A guest that counts instructions runs one CPU at a time, which stalls the mover for ticks. */
+static void a_spinning_thread_moved_in_mid_period(void **state)
+{
+	const char *cgroups[] = { cgroup_make("from"), cgroup_make("through"), cgroup_make("to") };
+	int64_t slack_us[COUNT_OF(cgroups)] = {};
+	struct worker *worker;
+	struct agent *agent;
+
+	pin_self(0);
+	agent = agent_watch("bpf", ARGS("--period", "1h", "--samples"));
+	worker = worker_start(cgroups[0]);
+	worker_tell(worker, "pin 1; spin 60000");
+	for (size_t i = 1; i < COUNT_OF(cgroups); i++) {
+		int64_t start_us;
+
+		usleep(200 * MS);
+		start_us = now_us();
+		cgroup_move(cgroups[i], worker->child->pid);
+		/* On v1, cpuacct is another hierarchy, and is moved a moment later. */
+		if (cgroups_are_v1()) {
+			slack_us[i - 1] += now_us() - start_us;
+			slack_us[i] += now_us() - start_us;
+		}
+	}
+	usleep(200 * MS);
+	worker_freeze(worker);
+	agent_stop(agent);
+	for (size_t i = 0; i < COUNT_OF(cgroups); i++)
+		assert_near(number(only_event(agent, "sample", cgroups[i]), "cpu_usage_us"),
+			    kernel_cpu_us(cgroups[i]), tick_us() + slack_us[i]);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { EACH_SOURCE_TEST(one_busy_thread_stays_in_bucket_one) };
+	const struct CMUnitTest tests[] = {
+		EACH_SOURCE_TEST(one_busy_thread_stays_in_bucket_one),
+		TEST(a_spinning_thread_moved_in_mid_period),
+	};
 
 	return harness_main(tests);
 }

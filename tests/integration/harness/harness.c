@@ -254,8 +254,6 @@ int harness_run(const struct CMUnitTest *tests, size_t count)
 		signal(SIGPIPE, SIG_IGN);
 		if (filter)
 			cmocka_set_test_filter(filter);
-		if (getenv("TEST_EXCEPT"))
-			cmocka_set_skip_filter(getenv("TEST_EXCEPT"));
 		exit(_cmocka_run_group_tests("integration", tests, count, NULL, NULL) != 0);
 	}
 	signal(SIGINT, stop_runner);
