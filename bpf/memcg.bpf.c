@@ -9,72 +9,67 @@
 #define ZONES_MAX 6
 #define ZONES min(bpf_core_enum_value(enum zone_type, __MAX_NR_ZONES), ZONES_MAX)
 
-/* Adds lru_zone_size[zone][list] to @pages[list]. */
-static __always_inline void add_classic(struct mem_cgroup_per_node *node, s64 *pages)
+/* From lru_zone_size[zone][list], in one read so that its cache misses overlap. */
+__noinline u64 classic_lru(u64 address, int file_lists)
 {
-	s64 sizes[NR_LRU_LISTS];
+	struct mem_cgroup_per_node *node = (void *)address;
+	s64 pages[ZONES_MAX][NR_LRU_LISTS];
 
+	bpf_probe_read_kernel(pages, ZONES * sizeof(pages[0]), field_address(node, lru_zone_size));
 #pragma unroll
-	for (u64 zone = 0; zone < ZONES_MAX; zone++) {
-		if (zone >= ZONES)
-			continue;
-		bpf_probe_read_kernel(sizes, sizeof(sizes),
-				      field_address(node, lru_zone_size) + zone * sizeof(sizes));
-		for (u32 list = 0; list < NR_LRU_LISTS; list++)
-			pages[list] += sizes[list];
+	for (u32 zone = 1; zone < ZONES_MAX; zone++) {
+		for (u32 list = 0; zone < ZONES && list < NR_LRU_LISTS; list++)
+			pages[0][list] += pages[zone][list];
+	}
+	return lru_pair(pages[0], file_lists);
+}
+
+/* Adds one generation of nr_pages[generation][file][zone] to @anon and @file. */
+static __always_inline void add_generation(void *nr_pages, u64 seq, s64 *anon, s64 *file)
+{
+	u64 size = 2 * ZONES * sizeof(long);
+	s64 pages[2 * ZONES_MAX] = {};
+
+	bpf_probe_read_kernel(pages, size, nr_pages + seq % MAX_NR_GENS * size);
+#pragma unroll
+	for (u32 i = 0; i < 2 * ZONES_MAX; i++) {
+		if (i < ZONES)
+			*anon += pages[i];
+		else
+			*file += pages[i];
 	}
 }
 
-/* The sum over the zones of one generation and type in nr_pages[generation][file][zone]. */
-static __always_inline s64 generation_pages(void *nr_pages, u64 seq, bool file)
-{
-	u64 size = ZONES * sizeof(long);
-	s64 sizes[ZONES_MAX] = {};
-	s64 sum = 0;
-
-	bpf_probe_read_kernel(sizes, size, nr_pages + (seq % MAX_NR_GENS * 2 + file) * size);
-	for (u32 zone = 0; zone < ZONES_MAX; zone++)
-		sum += sizes[zone];
-	return sum;
-}
-
-/*
- * MGLRU keeps evictable pages in generations instead, of which the two youngest count as active.
- * A page is in one scheme or the other, so adding both holds while it is switched on or off.
- */
-static __always_inline void add_generations(struct mem_cgroup_per_node *node, s64 *pages)
-{
-	u64 youngest = BPF_CORE_READ(node, lruvec.lrugen.max_seq);
-	void *nr_pages = field_address(node, lruvec.lrugen.nr_pages);
-
-#pragma unroll
-	for (u32 age = 0; age < MAX_NR_GENS; age++) {
-		pages[LRU_ACTIVE_ANON] += generation_pages(nr_pages, youngest - age, false);
-		pages[age < 2 ? LRU_ACTIVE_FILE : LRU_INACTIVE_FILE] +=
-			generation_pages(nr_pages, youngest - age, true);
-	}
-}
-
-__noinline u64 node_lru(u64 address, int file_lists)
+/* MGLRU keeps evictable pages in generations instead, of which the two youngest count as active. */
+__noinline u64 generational_lru(u64 address, int file_lists)
 {
 	struct mem_cgroup_per_node *node = (void *)address;
 	s64 pages[NR_LRU_LISTS] = {};
+	u64 youngest;
 
-	if (!node)
+	if (!bpf_core_field_exists(node->lruvec.lrugen.max_seq))
 		return 0;
-	add_classic(node, pages);
-	if (bpf_core_field_exists(node->lruvec.lrugen.max_seq))
-		add_generations(node, pages);
+	youngest = BPF_CORE_READ(node, lruvec.lrugen.max_seq);
+#pragma unroll
+	for (u32 age = 0; age < MAX_NR_GENS; age++)
+		add_generation(field_address(node, lruvec.lrugen.nr_pages), youngest - age,
+			       &pages[LRU_ACTIVE_ANON],
+			       &pages[age < 2 ? LRU_ACTIVE_FILE : LRU_INACTIVE_FILE]);
 	return lru_pair(pages, file_lists);
 }
 
+/* A page is in one scheme or the other, so adding both holds while MGLRU is switched on or off. */
 __noinline u64 memcg_lru(u64 address, int file_lists)
 {
 	struct mem_cgroup *memcg = (void *)address;
 	u64 pair = 0;
 
-	for (u32 node = 0; node < config.nodes; node++)
-		pair += node_lru(word_at(field_address(memcg, nodeinfo), node), file_lists);
+	for (u32 index = 0; index < config.nodes; index++) {
+		u64 node = word_at(field_address(memcg, nodeinfo), index);
+
+		if (node)
+			pair += classic_lru(node, file_lists) + generational_lru(node, file_lists);
+	}
 	return pair;
 }
 
@@ -104,10 +99,12 @@ __noinline u64 subtree_lru(u64 memcg, int file_lists)
 	u64 pair = 0;
 
 	for (u32 i = 0; i < TIDE_SUBTREE_MAX; i++) {
+		u64 next = next_descendant(position, memcg);
+
 		pair += memcg_lru(position, file_lists);
-		position = next_descendant(position, memcg);
-		if (!position)
+		if (!next)
 			return pair;
+		position = next;
 	}
 	return LRU_UNKNOWN;
 }

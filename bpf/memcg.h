@@ -25,6 +25,11 @@ static __always_inline u64 memcg_usage(struct mem_cgroup *memcg)
 	return not_negative(BPF_CORE_READ(memcg, memory.usage.counter));
 }
 
+static __always_inline u64 memcg_limit(struct mem_cgroup *memcg)
+{
+	return BPF_CORE_READ(memcg, memory.max);
+}
+
 static __always_inline u64 lru_pair(const s64 pages[NR_LRU_LISTS], enum file_lists file_lists)
 {
 	s64 file = pages[LRU_INACTIVE_FILE] + (file_lists == ALL_FILE ? pages[LRU_ACTIVE_FILE] : 0);
@@ -65,11 +70,5 @@ static __always_inline void memcg_read_sizes(struct mem_cgroup *memcg, struct ti
 	memory->anon_shmem = LRU_ANON_SHMEM(lru);
 }
 
-static __always_inline void memcg_read_bounds(struct mem_cgroup *memcg, struct tide_memory *memory)
-{
-	memory->limit = BPF_CORE_READ(memcg, memory.max);
-	memory->watermark = BPF_CORE_READ(memcg, memory.watermark);
-}
-
-/* Brings the row at @slot up to date with its cgroup. */
-int refresh_row(u32 slot);
+/* Brings the row at @slot up to date with its cgroup. @now is from bpf_ktime_get_ns(). */
+int refresh_row(u32 slot, u64 now);

@@ -193,7 +193,7 @@ static __always_inline void read_breakdown(struct mem_cgroup *memcg, struct tide
 	*parts = (struct tide_breakdown){ .memory.precision = TIDE_NO_MEMORY };
 	if (!memcg)
 		return;
-	memcg_read_bounds(memcg, &parts->memory);
+	parts->memory.limit = memcg_limit(memcg);
 	memcg_read_sizes(memcg, &parts->memory);
 	lru = subtree_lru((u64)memcg, ALL_FILE);
 	parts->file = LRU_FILE(lru == LRU_UNKNOWN ? flushed_lru(memcg, ALL_FILE) : lru);

@@ -20,9 +20,10 @@ static __always_inline void read_bandwidth(struct cgroup *cgroup, struct tide_ba
 	bandwidth->period = BPF_CORE_READ(group, cfs_bandwidth.period);
 }
 
-static __always_inline void age_marks(struct tide_oom_marks *marks, struct mem_cgroup *memcg)
+static __always_inline void age_marks(struct tide_oom_marks *marks, struct mem_cgroup *memcg,
+				      u64 now)
 {
-	u32 now_s = bpf_ktime_get_ns() / 1000000000;
+	u32 now_s = now / 1000000000;
 
 	if (now_s - marks->seen_s < MARK_AGE_S)
 		return;
@@ -33,7 +34,14 @@ static __always_inline void age_marks(struct tide_oom_marks *marks, struct mem_c
 	marks->kills_seen = memcg_events(memcg, MEMCG_OOM_KILL);
 }
 
-__noinline int refresh_row(u32 slot)
+/* BPF has no prefetch, but the cache misses of neighbouring reads overlap. */
+static __always_inline void prefetch_links(struct mem_cgroup *memcg)
+{
+	BPF_CORE_READ(memcg, css.children.next);
+	word_at(field_address(memcg, nodeinfo), 0);
+}
+
+__noinline int refresh_row(u32 slot, u64 now)
 {
 	struct tide_row *row = row_at(slot);
 	struct mem_cgroup *memcg;
@@ -53,12 +61,13 @@ __noinline int refresh_row(u32 slot)
 		row->marks = (struct tide_oom_marks){};
 		return 0;
 	}
+	prefetch_links(memcg);
 	/* Even a row that nobody reports may hold the limit of those below it. */
-	memcg_read_bounds(memcg, &row->memory);
+	row->memory.limit = memcg_limit(memcg);
 	if (row_is_watched(row))
 		memcg_read_sizes(memcg, &row->memory);
 
-	age_marks(&row->marks, memcg);
+	age_marks(&row->marks, memcg, now);
 	return 0;
 }
 
@@ -66,8 +75,10 @@ __noinline int refresh_row(u32 slot)
 SEC("raw_tp")
 int BPF_PROG(refresh, u64 first_slot, u64 count)
 {
+	u64 now = bpf_ktime_get_ns();
+
 	for (u32 i = 0; i < TIDE_REFRESH_CHUNK && i < count; i++)
-		refresh_row(first_slot + i);
+		refresh_row(first_slot + i, now);
 	return 0;
 }
 

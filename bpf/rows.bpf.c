@@ -151,7 +151,8 @@ static __always_inline void row_remove(struct cgroup *cgroup)
 
 	if (!row)
 		return;
-	refresh_row(slot);
+	refresh_row(slot, bpf_ktime_get_ns());
+	row->memory.watermark = BPF_CORE_READ(cgroup_memcg(cgroup), memory.watermark);
 	row_end(row, slot);
 }
 

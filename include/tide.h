@@ -64,8 +64,8 @@ struct tide_memory {
 	__u64 usage;
 	__u64 inactive_file;
 	__u64 anon_shmem;
-	__u64 limit; /* its own */
-	__u64 watermark;
+	__u64 limit;	 /* its own */
+	__u64 watermark; /* read only at removal */
 	__u64 precision;
 };
 

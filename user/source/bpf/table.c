@@ -12,6 +12,8 @@
 #include "base/text.h"
 #include "source/layout.h"
 
+#define CACHE_LINE_BYTES 64
+
 int table_open(struct table *table, const struct source_config *config, struct error *error)
 {
 	char tickless[4096];
@@ -181,6 +183,12 @@ void tally_add(struct tally *sum, const struct tally *more)
 	sum->tickless += more->tickless;
 }
 
+static void prefetch(const void *start, size_t size)
+{
+	for (size_t offset = 0; start && offset < size; offset += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)start + offset);
+}
+
 void node_add_up(struct node *node)
 {
 	struct node *child;
@@ -189,6 +197,9 @@ void node_add_up(struct node *node)
 	tally_add(&node->total, &node->reaped);
 	tally_add(&node->total, &node->unbooked);
 	DL_FOREACH(node->children, child) {
+		/* This is a period's first walk, so it also warms what the next one needs. */
+		prefetch(child->next, sizeof(*child));
+		prefetch(child->shared, sizeof(*child->shared));
 		node_add_up(child);
 		tally_add(&node->total, &child->total);
 	}
