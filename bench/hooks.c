@@ -10,9 +10,11 @@
 #include "bench.h"
 #include "programs.h"
 
-#define BATCHES 5
-#define TURNS 20
+#define BATCHES 12
+#define SWITCH_TURNS 9
+#define SLOWDOWN_TURNS 31
 #define RING_MAX 200
+#define LOADS 3
 
 /* Does one batch of work, and returns how many operations that was. */
 typedef int batch_function(void *context);
@@ -40,7 +42,7 @@ struct load {
 	int answers[2];
 };
 
-/* Interference only ever adds time, so a round counts the quickest batch of all its turns. */
+/* Interference only ever adds time, so a turn counts its quickest batch. */
 static double time_batches(batch_function *batch, void *context)
 {
 	double least_ns = INFINITY;
@@ -159,77 +161,101 @@ static int fork_and_exec(void *unused)
 	return count;
 }
 
-/* One turn. @least_ns starts a round as zeroes. */
-static void measure_all(struct load *const *loads, size_t count, double *least_ns)
+static void measure_all(struct load *const *loads, size_t count, double *each_ns)
 {
-	for (size_t i = 0; i < count; i++) {
-		double each_ns = load_measure(loads[i]);
-
-		if (!least_ns[i] || each_ns < least_ns[i])
-			least_ns[i] = each_ns;
-	}
+	for (size_t i = 0; i < count; i++)
+		each_ns[i] = load_measure(loads[i]);
 }
 
-/* The same, while the programs of a contender are attached. */
+/* One turn, while the programs of a contender are attached. */
 static void measure_under(struct programs *programs, struct load *const *loads, size_t count,
-			  double *least_ns)
+			  double *each_ns)
 {
 	programs_attach(programs);
-	measure_all(loads, count, least_ns);
+	measure_all(loads, count, each_ns);
 	programs_detach(programs);
 }
 
-void bench_switch_hook(void **state)
+static void add_medians(struct series *medians, struct series *turns, size_t count)
 {
-	static const char *const groups[] = { "switch, one cgroup", "switch, two cgroups",
-					      "switch, 200 cgroups" };
-	static const char *const names[] = { "cgtide", "cpudist", "runqlat" };
-	struct series above[COUNT_OF(groups)][COUNT_OF(names)] = {};
-	struct programs *tools[COUNT_OF(names)], *empty = programs_empty(ARGS("sched_switch"));
-	struct load *loads[COUNT_OF(groups)];
+	for (size_t i = 0; i < count; i++)
+		series_add(&medians[i], quantile(turns[i].values, turns[i].count, 0.5));
+}
 
-	pin_self(0);
-	loads[0] = ring_start(2, false);
-	loads[1] = ring_start(2, true);
-	loads[2] = ring_start(RING_MAX, true);
-	tools[0] = programs_take(agent_watch("bpf", NULL)->child);
-	for (size_t tool = 1; tool < COUNT_OF(names); tool++)
-		tools[tool] = programs_take(start_tool("/dev/null", ARGS(names[tool])));
+static const char *const tool_names[] = { "cgtide", "cpudist", "runqlat" };
 
-	for (int round = 0; round < rounds(15); round++) {
-		double each_ns[COUNT_OF(names)][COUNT_OF(groups)] = {};
-		double empty_ns[COUNT_OF(groups)] = {};
+/* Rings, and as many @copies of each tool's programs, which add up to a difference above noise. */
+struct contest {
+	int copies;
+	size_t count;
+	const char *groups[LOADS];
+	struct load *loads[LOADS];
+	struct programs *empty;
+};
 
-		for (int turn = 0; turn < TURNS; turn++) {
-			measure_under(empty, loads, COUNT_OF(loads), empty_ns);
-			for (size_t tool = 0; tool < COUNT_OF(names); tool++)
-				measure_under(tools[tool], loads, COUNT_OF(loads), each_ns[tool]);
-		}
-		for (size_t tool = 0; tool < COUNT_OF(names); tool++) {
-			for (size_t i = 0; i < COUNT_OF(groups); i++)
-				series_add(&above[i][tool], each_ns[tool][i] - empty_ns[i]);
-		}
+/* A machine's speed drifts by more than a hook costs, so each turn lies between two empty ones. */
+static void add_round(struct series *medians, const struct contest *contest, struct programs *tool)
+{
+	double before_ns[LOADS], each_ns[LOADS], after_ns[LOADS];
+	struct series turns[LOADS] = {};
+
+	measure_under(contest->empty, contest->loads, contest->count, after_ns);
+	for (int turn = 0; turn < SWITCH_TURNS; turn++) {
+		memcpy(before_ns, after_ns, sizeof(before_ns));
+		measure_under(tool, contest->loads, contest->count, each_ns);
+		measure_under(contest->empty, contest->loads, contest->count, after_ns);
+		for (size_t i = 0; i < contest->count; i++)
+			series_add(&turns[i], (each_ns[i] - (before_ns[i] + after_ns[i]) / 2) /
+						      contest->copies);
 	}
-	for (size_t i = 0; i < COUNT_OF(groups); i++) {
-		for (size_t tool = 0; tool < COUNT_OF(names); tool++)
-			series_report(&above[i][tool], groups[i], names[tool],
+	add_medians(medians, turns, contest->count);
+}
+
+static void hold_contest(struct contest *contest)
+{
+	struct series above[COUNT_OF(tool_names)][LOADS] = {};
+	struct programs *tools[COUNT_OF(tool_names)];
+
+	contest->empty = programs_new();
+	for (int copy = 0; copy < contest->copies; copy++)
+		programs_add_empty(contest->empty, "sched_switch");
+	for (size_t tool = 0; tool < COUNT_OF(tools); tool++) {
+		tools[tool] = programs_new();
+		for (int copy = 0; copy < contest->copies; copy++)
+			programs_take(tools[tool],
+				      tool ? start_tool("/dev/null", ARGS(tool_names[tool])) :
+					     agent_watch("bpf", NULL)->child);
+	}
+	for (int round = 0; round < rounds(15); round++) {
+		for (size_t tool = 0; tool < COUNT_OF(tools); tool++)
+			add_round(above[tool], contest, tools[tool]);
+	}
+	for (size_t i = 0; i < contest->count; i++) {
+		for (size_t tool = 0; tool < COUNT_OF(tools); tool++)
+			series_report(&above[tool][i], contest->groups[i], tool_names[tool],
 				      "ns above an empty program");
 	}
 }
 
-#define WORKLOADS 3
+void bench_switch_hook(void **state)
+{
+	pin_self(0);
+	hold_contest(&(struct contest){ .copies = 8,
+					.count = 2,
+					.groups = { "switch, one cgroup", "switch, two cgroups" },
+					.loads = { ring_start(2, false), ring_start(2, true) } });
+	/* Here the cost is cache misses, which only the first copy would have. */
+	hold_contest(&(struct contest){ .copies = 1,
+					.count = 1,
+					.groups = { "switch, 200 cgroups" },
+					.loads = { ring_start(RING_MAX, true) } });
+}
 
 /* Adds to each workload's series how much longer it took in @each_ns than in @alone_ns. */
 static void add_slowdowns(struct series *percent, const double *each_ns, const double *alone_ns)
 {
-	for (size_t i = 0; i < WORKLOADS; i++)
+	for (size_t i = 0; i < LOADS; i++)
 		series_add(&percent[i], (each_ns[i] / alone_ns[i] - 1) * 100);
-}
-
-static void add_medians(struct series *medians, struct series *turns)
-{
-	for (size_t i = 0; i < WORKLOADS; i++)
-		series_add(&medians[i], quantile(turns[i].values, turns[i].count, 0.5));
 }
 
 /*
@@ -239,38 +265,39 @@ static void add_medians(struct series *medians, struct series *turns)
 void bench_slowdown(void **state)
 {
 	static const char *const groups[] = { "pipe ping-pong", "page faults", "fork and exec" };
-	struct series alone[WORKLOADS] = {}, ours[WORKLOADS] = {}, least[WORKLOADS] = {};
-	struct programs *empty = programs_empty(ARGS("sched_switch", "mm_lru_insertion"));
-	struct load *loads[WORKLOADS];
+	struct series alone[LOADS] = {}, ours[LOADS] = {}, least[LOADS] = {};
+	struct programs *empty = programs_new();
+	struct load *loads[LOADS];
 
+	programs_add_empty(empty, "sched_switch");
+	programs_add_empty(empty, "mm_lru_insertion");
 	pin_self(0);
 	loads[0] = ring_start(2, true);
 	loads[1] = load_start(cgroup_make("pod/faults"), fault_pages, NULL);
 	loads[2] = load_start(cgroup_make("pod/forks"), fork_and_exec, NULL);
 	for (int round = 0; round < rounds(15); round++) {
-		struct series our_turns[WORKLOADS] = {}, empty_turns[WORKLOADS] = {};
+		struct series our_turns[LOADS] = {}, empty_turns[LOADS] = {};
 
-		for (int turn = 0; turn < 2 * TURNS; turn++) {
-			double ours_ns[WORKLOADS] = {}, alone_ns[WORKLOADS] = {};
+		for (int turn = 0; turn < SLOWDOWN_TURNS; turn++) {
+			double ours_ns[LOADS], alone_ns[LOADS], empty_ns[LOADS];
 			struct child *agent = agent_watch("bpf", NULL)->child;
-			double empty_ns[WORKLOADS] = {};
 
 			/* As long as dismiss() waits, so that every turn follows the same rest. */
 			usleep(REST_US);
-			measure_all(loads, WORKLOADS, ours_ns);
+			measure_all(loads, LOADS, ours_ns);
 			dismiss(agent);
-			measure_all(loads, WORKLOADS, alone_ns);
+			measure_all(loads, LOADS, alone_ns);
 			usleep(REST_US);
-			measure_under(empty, loads, WORKLOADS, empty_ns);
+			measure_under(empty, loads, LOADS, empty_ns);
 			add_slowdowns(our_turns, ours_ns, alone_ns);
 			add_slowdowns(empty_turns, empty_ns, alone_ns);
-			for (size_t i = 0; !turn && i < WORKLOADS; i++)
+			for (size_t i = 0; !turn && i < LOADS; i++)
 				series_add(&alone[i], alone_ns[i]);
 		}
-		add_medians(ours, our_turns);
-		add_medians(least, empty_turns);
+		add_medians(ours, our_turns, LOADS);
+		add_medians(least, empty_turns, LOADS);
 	}
-	for (size_t i = 0; i < WORKLOADS; i++) {
+	for (size_t i = 0; i < LOADS; i++) {
 		series_report(&alone[i], groups[i], "alone", "ns each");
 		series_report(&ours[i], groups[i], "cgtide", "% slower");
 		series_report(&least[i], groups[i], "empty programs", "% slower");

@@ -25,7 +25,7 @@ static void close_programs(void *what)
 		close(programs->hooks[i].program);
 }
 
-static struct programs *programs_new(void)
+struct programs *programs_new(void)
 {
 	struct programs *programs = scratch(sizeof(*programs));
 
@@ -58,9 +58,14 @@ static bool has_hooked_the_scheduler(const struct child *tool)
 	return false;
 }
 
-struct programs *programs_take(struct child *tool)
+static bool is_part_of_a_switch(const char *tracepoint)
 {
-	struct programs *programs = programs_new();
+	return strstr(tracepoint, "sched_switch\n") == tracepoint ||
+	       strstr(tracepoint, "sched_wakeup\n") == tracepoint;
+}
+
+void programs_take(struct programs *programs, struct child *tool)
+{
 	int64_t deadline_us = now_us() + PATIENCE_US;
 
 	do {
@@ -75,7 +80,7 @@ struct programs *programs_take(struct child *tool)
 		struct bpf_prog_info info = {};
 		uint32_t size = sizeof(info);
 
-		if (!name)
+		if (!name || !is_part_of_a_switch(name))
 			continue;
 		hook->program = bpf_prog_get_fd_by_id(number_in(info_path(tool, fd), "prog_id:"));
 		require(!bpf_obj_get_info_by_fd(hook->program, &info, &size));
@@ -85,26 +90,19 @@ struct programs *programs_take(struct child *tool)
 		programs->count++;
 	}
 	dismiss(tool);
-	return programs;
 }
 
-struct programs *programs_empty(const char *const *tracepoints)
+void programs_add_empty(struct programs *programs, const char *tracepoint)
 {
 	const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
 						{ .code = BPF_JMP | BPF_EXIT } };
-	struct programs *programs = programs_new();
+	struct hook *hook = &programs->hooks[programs->count++];
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_RAW_TP,
+		    .attach_btf_id = libbpf_find_vmlinux_btf_id(tracepoint, BPF_TRACE_RAW_TP));
 
-	for (; *tracepoints; tracepoints++) {
-		struct hook *hook = &programs->hooks[programs->count++];
-		LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_RAW_TP,
-			    .attach_btf_id =
-				    libbpf_find_vmlinux_btf_id(*tracepoints, BPF_TRACE_RAW_TP));
-
-		hook->program = bpf_prog_load(BPF_PROG_TYPE_TRACING, "empty", "Dual BSD/GPL",
-					      return_zero, COUNT_OF(return_zero), &options);
-		require(hook->program >= 0);
-	}
-	return programs;
+	hook->program = bpf_prog_load(BPF_PROG_TYPE_TRACING, "empty", "Dual BSD/GPL", return_zero,
+				      COUNT_OF(return_zero), &options);
+	require(hook->program >= 0);
 }
 
 void programs_attach(struct programs *programs)

@@ -9,11 +9,13 @@
 
 struct programs;
 
-/* Waits until @tool has hooked the scheduler, keeps its programs and their maps, and ends it. */
-struct programs *programs_take(struct child *tool);
+struct programs *programs_new(void);
 
-/* A program on each of @tracepoints, which only returns. */
-struct programs *programs_empty(const char *const *tracepoints);
+/* Waits until @tool has hooked switches and wake-ups, adds those programs, and ends it. */
+void programs_take(struct programs *programs, struct child *tool);
+
+/* Adds a program that only returns. */
+void programs_add_empty(struct programs *programs, const char *tracepoint);
 
 void programs_attach(struct programs *programs);
 void programs_detach(struct programs *programs);
