@@ -18,7 +18,10 @@ __noinline u64 classic_lru(u64 address, int file_lists)
 	bpf_probe_read_kernel(pages, ZONES * sizeof(pages[0]), field_address(node, lru_zone_size));
 #pragma unroll
 	for (u32 zone = 1; zone < ZONES_MAX; zone++) {
-		for (u32 list = 0; zone < ZONES && list < NR_LRU_LISTS; list++)
+		if (zone >= ZONES)
+			continue;
+#pragma unroll
+		for (u32 list = 0; list < NR_LRU_LISTS; list++)
 			pages[0][list] += pages[zone][list];
 	}
 	return lru_pair(pages[0], file_lists);
