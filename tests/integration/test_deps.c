@@ -45,9 +45,9 @@ static double number_after(const char *haystack, const char *label)
 	return strtod(strstr(haystack, label) + strlen(label), NULL);
 }
 
-static void assert_like_derailed(int64_t bytes, const char *derailed, const char *label)
+static void assert_costs_as_said(int64_t bytes, const char *output, const char *label)
 {
-	int64_t theirs = llround(number_after(derailed, label) * MIB);
+	int64_t theirs = llround(number_after(output, label) * MIB);
 
 	assert_near(bytes, theirs, MAX(theirs / 10, MIB / 2));
 }
@@ -80,10 +80,10 @@ static void mail_and_nokogiri_cost_what_derailed_says(void **state)
 	derailed = output_of(ARGS("bundle", "exec", "derailed", "bundle:mem"));
 	report = run_report(in_app(), ARGS("--deps", "--objects", BUNDLED("Bundler.require")));
 	deps = at(report, "deps.ruby");
-	assert_like_derailed(number(deps, "total_bytes"), derailed, "TOP: ");
-	assert_like_derailed(number(named(at(deps, "tree"), "mail"), "bytes"), derailed,
+	assert_costs_as_said(number(deps, "total_bytes"), derailed, "TOP: ");
+	assert_costs_as_said(number(named(at(deps, "tree"), "mail"), "bytes"), derailed,
 			     "  mail: ");
-	assert_like_derailed(number(named(at(deps, "packages"), "nokogiri"), "bytes"), derailed,
+	assert_costs_as_said(number(named(at(deps, "packages"), "nokogiri"), "bytes"), derailed,
 			     "\n  nokogiri: ");
 	assert_contains(string(named(at(deps, "packages"), "mail"), "version"), ".");
 	assert_objects_like_derailed(at(report, "objects.ruby"));
@@ -101,8 +101,8 @@ static void rails_costs_what_derailed_says(void **state)
 	deps = at(run_report(in_app(),
 			     ARGS("--deps", BUNDLED("require 'rails/all'; Bundler.require"))),
 		  "deps.ruby");
-	assert_like_derailed(number(deps, "total_bytes"), derailed, "TOP: ");
-	assert_like_derailed(number(named(at(deps, "tree"), "rails/all"), "bytes"), derailed,
+	assert_costs_as_said(number(deps, "total_bytes"), derailed, "TOP: ");
+	assert_costs_as_said(number(named(at(deps, "tree"), "rails/all"), "bytes"), derailed,
 			     "  rails/all: ");
 
 	/* derailed loads Rails before it counts, as a -r does before the shim. */
@@ -111,6 +111,22 @@ static void rails_costs_what_derailed_says(void **state)
 		run_report(in_app(), ARGS("--objects", "bundle", "exec", "ruby", "-rbundler/setup",
 					  "-rrails/all", "-e", "Bundler.require")),
 		"objects.ruby"));
+}
+
+/* Where derailed's own garbage puts a step of the heap in another load, the two differ. */
+static void mail_after_rails_costs_what_it_does_unwatched(void **state)
+{
+	const char *unwatched;
+	json_t *tree;
+
+	use_gems(BASE_GEMS RAILS_GEMS "gem 'mail'\n");
+	unwatched = output_of(ARGS(BUNDLED(
+		"def mib = File.read('/proc/self/status')[/VmRSS:\\s*(\\d+)/, 1].to_f / 1024\n"
+		"require 'rails/all'; before = mib; Bundler.require; puts \"mail: #{mib - before}\"")));
+	tree = at(run_report(in_app(),
+			     ARGS("--deps", BUNDLED("require 'rails/all'; Bundler.require"))),
+		  "deps.ruby.tree");
+	assert_costs_as_said(number(named(tree, "mail"), "bytes"), unwatched, "mail: ");
 }
 
 static void a_rails_boot_gives_all_four_families(void **state)
@@ -367,6 +383,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(mail_and_nokogiri_cost_what_derailed_says),
 		TEST(rails_costs_what_derailed_says),
+		TEST(mail_after_rails_costs_what_it_does_unwatched),
 		TEST(a_rails_boot_gives_all_four_families),
 		TEST(a_launcher_is_no_dependency),
 		TEST(the_shims_do_not_change_the_application),
