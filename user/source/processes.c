@@ -16,13 +16,17 @@
 /* How long the tracer's account of an exit is waited for, in case it was lost. */
 #define TRACER_PATIENCE_US (2 * US_PER_S)
 
+/* A process ends a moment before its last slice does. */
+#define LAST_SLICE_US (25 * US_PER_MS)
+
 struct watched {
 	struct process_row process;
 	struct watcher *watcher;
 	bool by_pid;
 	bool ended;
+	struct process_exit exit; /* as /proc told it at the end, before the parent could reap it */
 	int pidfd;
-	struct event *wakeup; /* the pidfd, and then the wait for the tracer */
+	struct event *wakeup; /* the pidfd, and then the wait for the last slice or the tracer */
 	UT_hash_handle hh;
 };
 
@@ -86,21 +90,26 @@ static void finish(struct watched *watched, const struct process_exit *exit)
 
 static void finish_untraced(struct watched *watched)
 {
-	struct process_exit exit;
+	struct process_exit later;
 
-	process_row_read_exit(&watched->process, &exit);
-	finish(watched, &exit);
+	process_row_read_exit(&watched->process, &later);
+	if (metrics_has(&later.metrics, METRIC_CPU_USAGE))
+		metrics_set(&watched->exit.metrics, METRIC_CPU_USAGE,
+			    metrics_get(&later.metrics, METRIC_CPU_USAGE));
+	finish(watched, &watched->exit);
 }
 
 static void on_end(struct watched *watched)
 {
-	struct timeval patience = clock_timeval(TRACER_PATIENCE_US);
+	struct timeval patience =
+		clock_timeval(watched->watcher->tracer ? TRACER_PATIENCE_US : LAST_SLICE_US);
 
-	if (watched->ended || !watched->watcher->tracer) {
+	if (watched->ended) {
 		finish_untraced(watched);
 		return;
 	}
 	watched->ended = true;
+	process_row_read_exit(&watched->process, &watched->exit);
 	event_del(watched->wakeup);
 	evtimer_assign(watched->wakeup, watched->watcher->config.loop,
 		       event_get_callback(watched->wakeup), watched);
