@@ -189,6 +189,14 @@ static void prefetch(const void *start, size_t size)
 		__builtin_prefetch((const char *)start + offset);
 }
 
+void node_prefetch_next(const struct node *node)
+{
+	if (!node->next)
+		return;
+	prefetch(node->next->next, sizeof(*node));
+	prefetch(node->next->shared, sizeof(*node->shared));
+}
+
 void node_add_up(struct node *node)
 {
 	struct node *child;
@@ -197,9 +205,7 @@ void node_add_up(struct node *node)
 	tally_add(&node->total, &node->reaped);
 	tally_add(&node->total, &node->unbooked);
 	DL_FOREACH(node->children, child) {
-		/* This is a period's first walk, so it also warms what the next one needs. */
-		prefetch(child->next, sizeof(*child));
-		prefetch(child->shared, sizeof(*child->shared));
+		node_prefetch_next(child);
 		node_add_up(child);
 		tally_add(&node->total, &child->total);
 	}

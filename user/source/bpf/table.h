@@ -92,6 +92,9 @@ int table_refresh(const struct table *table);
 /* The same for @node and its ancestors, between polls: their limits may be newer than the last. */
 void table_refresh_lineage(const struct table *table, const struct node *node);
 
+/* For a walk that has reached @node: starts to fetch the siblings after it into the cache. */
+void node_prefetch_next(const struct node *node);
+
 /* Brings the totals of @node and below up to date with what the CPUs have handed over. */
 void node_add_up(struct node *node);
 

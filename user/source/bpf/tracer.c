@@ -208,8 +208,10 @@ static void sample_subtree(struct tracer *tracer, struct node *node, const struc
 	if (node->row.kind == KIND_HOST && host)
 		cgfiles_set_host_memory(host, &sample.metrics);
 	held_sample(&tracer->held, table, node, &sample);
-	DL_FOREACH(node->children, child)
+	DL_FOREACH(node->children, child) {
+		node_prefetch_next(child);
 		sample_subtree(tracer, child, NULL);
+	}
 }
 
 /* Finds the cgroups that got no row, as soon as there is room for any. */
