@@ -35,9 +35,9 @@ BPF_FLAGS = -target bpf -mcpu=v2 -std=gnu11 -O2 -g $(WARNINGS) -iquote vmlinux -
 
 BPF_SOURCES = $(wildcard bpf/*.bpf.c)
 USER_SOURCES = $(sort $(shell find user -name '*.c'))
-BPF_OBJECTS = $(filter-out %/cohorts.bpf.o,$(BPF_SOURCES:%.c=$(BUILD)/%.o))
+AGENT_BPF_SOURCES = $(filter-out %/cohorts.bpf.c,$(BPF_SOURCES))
 USER_OBJECTS = $(USER_SOURCES:%.c=$(BUILD)/%.o)
-SKELETONS = $(BUILD)/generated/skeleton.h $(BUILD)/generated/cohorts_skeleton.h
+SKELETONS = $(patsubst %,$(BUILD)/generated/%.h,skeleton plain_skeleton cohorts_skeleton)
 # Files of other languages, which are built into the program.
 EMBEDDED = $(shell find user -type f ! -name '*.[ch]') $(wildcard $(CHART_JS))
 EMBEDDING = $(shell grep -rl --include='*.c' ^EMBED_TEXT user)
@@ -63,24 +63,24 @@ clean: ## Remove all that was built
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 20
 
-$(BUILD)/bpf/%.o: bpf/%.c | $(AFTER_DEPS)
+# Each object is one translation unit: bpftool 7.1 cannot link two that call one kfunc.
+$(BUILD)/bpf/agent.o $(BUILD)/bpf/plain.o: $(AGENT_BPF_SOURCES)
+$(BUILD)/bpf/plain.o: BPF_FLAGS += -DTIDE_PLAIN_LOADS
+$(BUILD)/bpf/cohorts.o: bpf/cohorts.bpf.c
+$(BUILD)/bpf/%.o: $(wildcard bpf/*.h include/*.h vmlinux/*.h) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+	printf '#include "%s"\n' $(filter %.c,$^) | $(CLANG) $(BPF_FLAGS) -x c -c - -o $@.debug
+	$(BPFTOOL) gen object $@ $@.debug
 
-$(BUILD)/bpf/linked.o: $(BPF_OBJECTS)
-	$(BPFTOOL) gen object $@ $^
-
-$(BUILD)/bpf/cohorts.o: $(BUILD)/bpf/cohorts.bpf.o
-	$(BPFTOOL) gen object $@ $^
-
-$(BUILD)/generated/skeleton.h: $(BUILD)/bpf/linked.o
+$(BUILD)/generated/skeleton.h: $(BUILD)/bpf/agent.o
+$(BUILD)/generated/plain_skeleton.h: $(BUILD)/bpf/plain.o
 $(BUILD)/generated/cohorts_skeleton.h: $(BUILD)/bpf/cohorts.o
 $(SKELETONS):
 	@mkdir -p $(@D)
 	{ echo "// NOLINTBEGIN" && $(BPFTOOL) gen skeleton $< name $(basename $(@F)) && echo "// NOLINTEND"; } > $@
 
 objects_of = $(1:%.c=$(BUILD)/%.o) $(1:%.c=$(BUILD)/sanitized/%.o)
-$(call objects_of,user/source/bpf/probes.c user/source/bpf/cohorts.c): $(SKELETONS)
+$(call objects_of,$(addprefix user/source/bpf/,cohorts.c loader.c probes.c)): $(SKELETONS)
 $(call objects_of,$(EMBEDDING)): $(EMBEDDED)
 
 $(BUILD)/user/%.o: user/%.c | $(AFTER_DEPS)
@@ -92,4 +92,4 @@ $(BUILD)/cgtide: $(USER_OBJECTS)
 
 include scripts/package.mk tests/tests.mk scripts/lint.mk
 
--include $(shell find $(addprefix $(BUILD)/,bpf sanitized static tests user) -name '*.d' 2>/dev/null)
+-include $(shell find $(addprefix $(BUILD)/,sanitized static tests user) -name '*.d' 2>/dev/null)

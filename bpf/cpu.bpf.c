@@ -8,8 +8,6 @@
  */
 #include "rows.h"
 
-struct tide_times peeked;
-
 static __always_inline struct tide_account *account_at(struct tide_cpu *cpu, u64 index)
 {
 	barrier_var(index); /* keeps the mask, which the verifier needs */
@@ -241,7 +239,7 @@ int BPF_PROG(settle, u64 index)
 
 /*
  * Run by user space from elsewhere, to spare an undisturbed CPU the interrupt. Leaves the length of
- * its slice in @peeked, and books nothing. Returns whether that slice is still in progress.
+ * its slice in state.peeked, and books nothing. Returns whether that slice is still in progress.
  */
 SEC("raw_tp")
 int BPF_PROG(peek, u64 index)
@@ -252,10 +250,10 @@ int BPF_PROG(peek, u64 index)
 	if (!cpu)
 		return false;
 	task = (struct task_struct *)cpu->task;
-	peeked = task_times(task);
-	peeked.runtime -= cpu->since.runtime;
-	peeked.user -= cpu->since.user;
-	peeked.system -= cpu->since.system;
+	state.peeked = task_times(task);
+	state.peeked.runtime -= cpu->since.runtime;
+	state.peeked.user -= cpu->since.user;
+	state.peeked.system -= cpu->since.system;
 	/* A switch away from it may have been withheld. */
 	return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ(task, on_cpu);
 }

@@ -5,21 +5,14 @@
  */
 #pragma once
 
-#include "flavours.h"
+#include "reads.h"
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
 #include "tide.h"
 
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
-
-#define field_address(object, field) \
-	((void *)(object) + bpf_core_field_offset(typeof(*(object)), field))
-#define object_of(address, type, field) \
-	((type *)((void *)(address)-bpf_core_field_offset(type, field)))
 
 /* A negative counter is a transient of the kernel's lockless updates. */
 static __always_inline u64 not_negative(s64 value)
@@ -31,15 +24,6 @@ static __always_inline u64 not_negative(s64 value)
 static __always_inline u32 hash_bits(u64 value, u32 bits)
 {
 	return value * 0x9e3779b97f4a7c15ULL >> (64 - bits);
-}
-
-/* Element @index of a kernel array of longs or pointers; zero if it cannot be read. */
-static __always_inline u64 word_at(const void *array, u64 index)
-{
-	u64 word;
-
-	bpf_probe_read_kernel(&word, sizeof(word), array + index * sizeof(word));
-	return word;
 }
 
 static __always_inline struct task_struct *current_task(void)

@@ -15,7 +15,8 @@ __noinline u64 classic_lru(u64 address, int file_lists)
 	struct mem_cgroup_per_node *node = (void *)address;
 	s64 pages[ZONES_MAX][NR_LRU_LISTS];
 
-	bpf_probe_read_kernel(pages, ZONES * sizeof(pages[0]), field_address(node, lru_zone_size));
+	read_words(pages, ZONES_MAX * NR_LRU_LISTS, ZONES * NR_LRU_LISTS,
+		   field_address(node, lru_zone_size));
 #pragma unroll
 	for (u32 zone = 1; zone < ZONES_MAX; zone++) {
 		if (zone >= ZONES)
@@ -33,7 +34,7 @@ static __always_inline void add_generation(void *nr_pages, u64 seq, s64 *anon, s
 	u64 size = 2 * ZONES * sizeof(long);
 	s64 pages[2 * ZONES_MAX] = {};
 
-	bpf_probe_read_kernel(pages, size, nr_pages + seq % MAX_NR_GENS * size);
+	read_words(pages, 2 * ZONES_MAX, 2 * ZONES, nr_pages + seq % MAX_NR_GENS * size);
 #pragma unroll
 	for (u32 i = 0; i < 2 * ZONES_MAX; i++) {
 		if (i < ZONES)
@@ -110,4 +111,23 @@ __noinline u64 subtree_lru(u64 memcg, int file_lists)
 		position = next;
 	}
 	return LRU_UNKNOWN;
+}
+
+__noinline int memcg_warm_sizes(u64 address)
+{
+	struct mem_cgroup *memcg = (void *)address;
+	struct mem_cgroup_per_node *node = (void *)word_at(field_address(memcg, nodeinfo), 0);
+
+	memcg_usage(memcg);
+	BPF_CORE_READ(memcg, css.children.next);
+	if (!node)
+		return 0;
+	warm_words(ZONES_MAX * NR_LRU_LISTS, ZONES * NR_LRU_LISTS,
+		   field_address(node, lru_zone_size));
+	if (!bpf_core_field_exists(node->lruvec.lrugen.max_seq))
+		return 0;
+	BPF_CORE_READ(node, lruvec.lrugen.max_seq);
+	warm_words(MAX_NR_GENS * 2 * ZONES_MAX, MAX_NR_GENS * 2 * ZONES,
+		   field_address(node, lruvec.lrugen.nr_pages));
+	return 0;
 }

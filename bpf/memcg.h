@@ -20,6 +20,9 @@ enum file_lists {
  */
 u64 subtree_lru(u64 memcg, int file_lists);
 
+/* Starts to fetch into the cache what memcg_read_sizes() needs of @memcg itself. */
+int memcg_warm_sizes(u64 memcg);
+
 static __always_inline u64 memcg_usage(struct mem_cgroup *memcg)
 {
 	return not_negative(BPF_CORE_READ(memcg, memory.usage.counter));

@@ -5,8 +5,6 @@
 /* Longer than a kill can trail its count, while the kernel prints its report to a slow console. */
 #define MARK_AGE_S 5
 
-struct tide_stat_check stat_check;
-
 static __always_inline void read_bandwidth(struct cgroup *cgroup, struct tide_bandwidth *bandwidth)
 {
 	struct task_group *group;
@@ -34,8 +32,8 @@ static __always_inline void age_marks(struct tide_oom_marks *marks, struct mem_c
 	marks->kills_seen = memcg_events(memcg, MEMCG_OOM_KILL);
 }
 
-/* BPF has no prefetch, but the cache misses of neighbouring reads overlap. */
-static __always_inline void prefetch_links(struct mem_cgroup *memcg)
+/* Through the helper, only the cache misses of neighbouring reads overlap. */
+static __always_inline void warm_links(struct mem_cgroup *memcg)
 {
 	BPF_CORE_READ(memcg, css.children.next);
 	word_at(field_address(memcg, nodeinfo), 0);
@@ -61,7 +59,8 @@ __noinline int refresh_row(u32 slot, u64 now)
 		row->marks = (struct tide_oom_marks){};
 		return 0;
 	}
-	prefetch_links(memcg);
+	if (!TIDE_PLAIN_LOADS)
+		warm_links(memcg);
 	/* Even a row that nobody reports may hold the limit of those below it. */
 	row->memory.limit = memcg_limit(memcg);
 	if (row_is_watched(row))
@@ -71,12 +70,35 @@ __noinline int refresh_row(u32 slot, u64 now)
 	return 0;
 }
 
+/* Starts to fetch what refresh_row() reads. With no work in between, many rows' misses overlap. */
+__noinline int warm_row(u32 slot)
+{
+	struct tide_row *row = row_at(slot);
+	struct tide_bandwidth bandwidth;
+	struct mem_cgroup *memcg;
+	struct cgroup *cgroup;
+
+	cgroup = row ? (struct cgroup *)row->cgroup : NULL;
+	if (!cgroup)
+		return 0;
+	read_bandwidth(cgroup, &bandwidth);
+	memcg = cgroup_memcg(cgroup);
+	if (!memcg)
+		return 0;
+	memcg_limit(memcg);
+	memcg_events(memcg, MEMCG_OOM);
+	return row_is_watched(row) ? memcg_warm_sizes((u64)memcg) : 0;
+}
+
 /* Run by user space, a chunk at a time so that preemption is never off for long. */
 SEC("raw_tp")
 int BPF_PROG(refresh, u64 first_slot, u64 count)
 {
 	u64 now = bpf_ktime_get_ns();
 
+	/* Through the helper, reading all twice costs more than the overlap saves. */
+	for (u32 i = 0; TIDE_PLAIN_LOADS && i < TIDE_REFRESH_CHUNK && i < count; i++)
+		warm_row(first_slot + i);
 	for (u32 i = 0; i < TIDE_REFRESH_CHUNK && i < count; i++)
 		refresh_row(first_slot + i, now);
 	return 0;
@@ -94,8 +116,8 @@ int BPF_PROG(check_stats, u64 slot)
 		return 0;
 	memcg = cgroup_memcg((struct cgroup *)row->cgroup);
 	lru = flushed_lru(memcg, INACTIVE_FILE);
-	stat_check.inactive_file = LRU_FILE(lru);
-	stat_check.anon_shmem = LRU_ANON_SHMEM(lru);
-	stat_check.shmem = flushed_shmem(memcg);
+	state.stat_check.inactive_file = LRU_FILE(lru);
+	state.stat_check.anon_shmem = LRU_ANON_SHMEM(lru);
+	state.stat_check.shmem = flushed_shmem(memcg);
 	return 0;
 }

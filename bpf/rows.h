@@ -18,7 +18,7 @@ struct {
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__type(key, u32);
 	__type(value, struct tide_row);
-} rows __weak SEC(".maps");
+} rows SEC(".maps");
 
 /* Not a per-CPU map, since those can neither be mapped nor reached from another CPU. */
 struct {
@@ -26,7 +26,7 @@ struct {
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__type(key, u32);
 	__type(value, struct tide_cpu);
-} cpus __weak SEC(".maps");
+} cpus SEC(".maps");
 
 /* The slot of a cgroup's row, else of its nearest ancestor's, else TIDE_NO_SLOT. */
 u32 nearest_slot(u64 cgroup);

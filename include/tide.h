@@ -37,20 +37,31 @@ struct tide_losses {
 	__u64 programs;	 /* the ring was full */
 };
 
-/* Global variables. */
+/* @runtime is exact. The other two are sampled by ticks, and only give the proportion. */
+struct tide_times {
+	__u64 runtime;
+	__u64 user;
+	__u64 system;
+};
+
+/* Leading memory.stat counters, as the self-check program reads them. */
+struct tide_stat_check {
+	__u64 inactive_file;
+	__u64 anon_shmem;
+	__u64 shmem;
+};
+
+/* The one variable that user space shares. */
 struct tide_state {
 	__u32 epoch; /* numbers the periods from 1; user space advances it */
 	__u32 pid_level;
 	__u64 pid_ns;	 /* the agent's pid namespace, which is @pid_level deep */
 	__u64 hierarchy; /* the cgroup_root that rows belong to */
 	struct tide_losses lost;
-};
 
-/* @runtime is exact. The other two are sampled by ticks, and only give the proportion. */
-struct tide_times {
-	__u64 runtime;
-	__u64 user;
-	__u64 system;
+	/* Results of programs that user space runs. */
+	struct tide_times peeked;
+	struct tide_stat_check stat_check;
 };
 
 enum tide_precision {
@@ -181,13 +192,6 @@ enum tide_adoption {
 	TIDE_GONE,
 	TIDE_NO_ROOM,
 	TIDE_TOO_DEEP,
-};
-
-/* Leading memory.stat counters, as the self-check program reads them. */
-struct tide_stat_check {
-	__u64 inactive_file;
-	__u64 anon_shmem;
-	__u64 shmem;
 };
 
 enum tide_change_type {

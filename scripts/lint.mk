@@ -17,6 +17,7 @@ lint: $(SKELETONS) ## Check formatting, layers, C, shell and the shims
 	find user -name '*.js' -o -name '*.cjs' | xargs -n 1 node --check
 	@echo clang-tidy
 	@printf '%s\n' $(BPF_SOURCES) | $(TIDY) $(BPF_FLAGS) $(QUIETLY)
+	@$(CLANG_TIDY) --quiet bpf/memcg.bpf.c -- $(BPF_FLAGS) -DTIDE_PLAIN_LOADS $(QUIETLY)
 	@printf '%s\n' $(USER_SOURCES) $(TEST_SOURCES) | $(TIDY) $(TEST_FLAGS) $(QUIETLY)
 
 format: ## Format the C files

@@ -13,7 +13,7 @@ ON_HOST = $(INTEGRATION) $(TOOLS) $(BUILD)/sanitized/cgtide
 FUZZER = $(BUILD)/sanitized/fuzzer $(BUILD)/tests/fuzz/seed.o
 
 # Debian suites: Linux 5.10, 6.1, 6.12 and the newest. The last two are built without v1's memory.
-SUITES = bullseye bullseye:v1 bookworm bookworm:v1 bookworm:arm64 trixie trixie-backports
+SUITES = bullseye bullseye:v1 bookworm bookworm:v1 bookworm:arm64 trixie trixie:arm64 trixie-backports
 QUICK_SUITES = bookworm trixie
 PACKAGES = static image-root deb $(BUILD)/cgtide.1
 kernels_of = $(patsubst %,$(BUILD)/kernels/%/vmlinuz,$(subst :,-,$(subst :v1,,$(1))))

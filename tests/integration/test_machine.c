@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <time.h>
 
 #include "harness/agent.h"
@@ -187,6 +188,42 @@ static void without_btf(void **state)
 	assert_falls_back(hide_btf, "no BTF", "CONFIG_DEBUG_INFO_BTF");
 }
 
+#define JIT_SWITCH "/proc/sys/net/core/bpf_jit_enable"
+
+static void enable_jit(void *unused)
+{
+	spit(JIT_SWITCH, "1");
+}
+
+/* A kernel that has plain loads then refuses them. */
+static void assert_works_interpreted(void)
+{
+	const char *cgroup = cgroup_make("row");
+	struct agent *agent;
+
+	worker_do(worker_start(cgroup), "anon 20");
+	agent = agent_watch("bpf", ARGS("--period", "50ms"));
+	assert_near(number(agent_await(agent, "usage", cgroup), "memory_working_set_bytes"),
+		    kernel_working_set(cgroup), MIB);
+	agent_stop(agent);
+	assert_contains(agent_stdout(cgtide_run(ARGS("doctor"))), "through a helper");
+}
+
+/* From 6.10, arm64 panics when it interprets a program that asks for the current task. */
+static void without_the_jit(void **state)
+{
+	struct utsname system;
+
+	require(!uname(&system) && spit(JIT_SWITCH, "0"));
+	at_teardown(enable_jit, NULL);
+	if (strcmp(system.machine, "x86_64") != 0 && kernel_is_from("6.10"))
+		assert_falls_back(NULL, "BPF's JIT", "bpf_jit_enable=1");
+	else
+		assert_works_interpreted();
+	assert_int_equal(child_wait(cgtide_run(ARGS("run", "--generations", "--", "true"))->child),
+			 0);
+}
+
 /* This cannot be undone, so it comes last of all. */
 static void under_full_lockdown(void **state)
 {
@@ -202,6 +239,7 @@ int main(void)
 		TEST(a_process_outside_the_cgroup_namespace_has_the_hosts_path),
 		TEST(state_on_a_full_or_read_only_disk),
 		TEST(without_btf),
+		TEST(without_the_jit),
 		EACH_SOURCE_TEST(the_wall_clock_jumps),
 		/* Late, as the kernel patches its own code for it, which QEMU 7.2 can trip over. */
 		TEST(time_on_a_cpu_that_went_offline),

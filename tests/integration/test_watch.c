@@ -231,6 +231,8 @@ static void doctor_finds_the_numbers_equal(void **state)
 	worker_tell(worker_start(cgroup_make("busy")), "anon 20; spin 0");
 	doctor = cgtide_run(ARGS("doctor"));
 	assert_contains(agent_stdout(doctor), "ok    bpf ");
+	assert_contains(agent_stdout(doctor),
+			kernel_is_from("6.2") ? "with plain loads" : "through a helper");
 	assert_contains(agent_stdout(doctor), "ok    cpu ");
 	assert_contains(agent_stdout(doctor), "ok    memory ");
 	assert_int_equal(child_wait(doctor->child), 0);

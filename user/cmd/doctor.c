@@ -129,7 +129,8 @@ static void check_numbers(struct doctor *doctor)
 		    "watch will poll files, and miss peaks, OOM kills and short-lived cgroups");
 		return;
 	}
-	say(doctor, VERDICT_OK, "bpf", "the programs load and attach");
+	say(doctor, VERDICT_OK, "bpf", "the programs load and attach, and read %s",
+	    result.plain_loads ? "with plain loads" : "through a helper");
 	if (result.lost_cgroups) {
 		say(doctor, VERDICT_WARN, "capacity", "some cgroups do not fit the table");
 		fix("raise --max-cgroups");

@@ -199,6 +199,7 @@ int crosscheck_run(const struct cgroup_layout *layout, uint32_t max_cgroups,
 		files->ops->close(files);
 	if (bpf) {
 		result->lost_cgroups = bpf->losses.count[LOSS_CGROUPS];
+		result->plain_loads = bpf->plain_loads;
 		bpf->ops->close(bpf);
 	}
 	event_base_free(config.loop);

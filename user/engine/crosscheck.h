@@ -16,6 +16,7 @@ struct crosscheck {
 	struct agreement cpu;	 /* time used during the check, in microseconds */
 	struct agreement memory; /* working set, in bytes */
 	uint64_t lost_cgroups;
+	bool plain_loads;
 };
 
 /* Takes about a second. Fails, with the cause and the fix, if BPF cannot be used. */

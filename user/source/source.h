@@ -42,5 +42,6 @@ struct source {
 	const struct source_ops *ops;
 	const char *name;
 	bool sees_oom_kills;
+	bool plain_loads;     /* it is BPF, of the cheaper build */
 	struct losses losses; /* as of the last poll or flush */
 };

@@ -179,6 +179,11 @@ static int64_t read_clock(int (*read)(clockid_t clock, struct timespec *time), c
 	return time.tv_sec * SEC + time.tv_nsec / 1000;
 }
 
+bool kernel_is_from(const char *version)
+{
+	return strverscmp(slurp("/proc/sys/kernel/osrelease"), version) >= 0;
+}
+
 int64_t now_us(void)
 {
 	return read_clock(clock_gettime, CLOCK_MONOTONIC);

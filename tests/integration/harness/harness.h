@@ -92,6 +92,9 @@ int64_t number_in(const char *path, const char *key);
 /* The size of a storm: @count, or TEST_SCALE percent of it, which saves minutes in a guest. */
 int scaled(int count);
 
+/* Whether this is Linux @version or later. */
+bool kernel_is_from(const char *version);
+
 int64_t now_us(void);
 int64_t wall_us(void);
 int64_t tick_us(void);

@@ -64,6 +64,9 @@ static int load(struct cohorts *cohorts, uint64_t cgroup_id, struct error *error
 	result = cohorts_skeleton__load(cohorts->skeleton);
 	if (result)
 		return diagnose_refusal(result, error);
+	result = diagnose_interpreter(cohorts->skeleton->obj, error);
+	if (result)
+		return result;
 	cohorts->state = &cohorts->skeleton->bss->state;
 	cohorts_begin(cohorts, 0);
 	result = cohorts_skeleton__attach(cohorts->skeleton);

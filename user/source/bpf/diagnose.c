@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "source/bpf/diagnose.h"
 
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -27,9 +29,14 @@ static int keep_complaint(enum libbpf_print_level level, const char *format, va_
 	return 0;
 }
 
-int diagnose_prepare(struct error *error)
+void diagnose_forget(void)
 {
 	first_complaint[0] = '\0';
+}
+
+int diagnose_prepare(struct error *error)
+{
+	diagnose_forget();
 	libbpf_set_print(keep_complaint);
 	if (privileges_have(CAP_SYS_ADMIN) ||
 	    (privileges_have(CAP_BPF) && privileges_have(CAP_PERFMON)))
@@ -74,4 +81,46 @@ int diagnose_refusal(int code, struct error *error)
 
 	return error_set(error, code, "the kernel refused the BPF programs (%s); %s",
 			 complaint ? complaint : strerror(-code), suggest_fix(code));
+}
+
+static bool is_interpreted(const struct bpf_object *object)
+{
+	struct bpf_program *program = NULL;
+
+	while ((program = bpf_object__next_program(object, program))) {
+		struct bpf_prog_info info = {};
+		uint32_t size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) ||
+		     !info.jited_prog_len))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * From 6.10 the verifier leaves some helpers for the JIT to inline, even if there will be no JIT.
+ * The interpreter then jumps to a wild address. x86's JIT asks for none.
+ */
+static bool interpreter_can_crash(void)
+{
+#ifdef __x86_64__
+	return false;
+#else
+	struct btf *btf = btf__parse(KERNEL_BTF, NULL);
+	bool can = !btf || btf__find_by_name(btf, "bpf_jit_inlines_helper_call") > 0;
+
+	btf__free(btf);
+	return can;
+#endif
+}
+
+int diagnose_interpreter(const struct bpf_object *object, struct error *error)
+{
+	if (!is_interpreted(object) || !interpreter_can_crash())
+		return 0;
+	return error_set(error, -EOPNOTSUPP,
+			 "BPF's JIT is off or full, and this kernel can crash without it; "
+			 "set net.core.bpf_jit_enable=1, or raise net.core.bpf_jit_limit");
 }

@@ -2,119 +2,18 @@
 #include "source/bpf/probes.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/file.h"
-#include "base/privileges.h"
 #include "skeleton.h"
 #include "source/bpf/diagnose.h"
-#include "source/layout.h"
-
-#define KIB 1024U
-
-/* Half the error that the peaks may have for each CPU that allocates. */
-#define GATE_BYTES (512 * KIB)
-
-#define EXITING_MAX 16384
-#define NODES_MAX 1024
+#include "source/bpf/loader.h"
 
 /* Linux 5.10 rounds a mappable array's size likewise. */
 static size_t mapping_size(size_t count, size_t size)
 {
 	return roundup(count * size, getpagesize());
-}
-
-/* The highest one's number, plus one. */
-static uint32_t count_nodes(void)
-{
-	uint32_t count = NODES_MAX;
-	char online[4096];
-
-	file_read(AT_FDCWD, "/sys/devices/system/node/online", online, sizeof(online));
-	while (count > 1 && !file_list_has(online, count - 1))
-		count--;
-	return count;
-}
-
-/* Stable kernels changed mark_victim in mid-series, so only its prototype can tell. */
-static int probe_mark_victim(struct tide_config *config, struct error *error)
-{
-	struct btf *btf = btf__parse(KERNEL_BTF, NULL);
-	const struct btf_type *type;
-	int id;
-
-	if (!btf)
-		return diagnose_btf(-errno, error);
-	id = btf__find_by_name_kind(btf, "btf_trace_mark_victim", BTF_KIND_TYPEDEF);
-	if (id > 0) {
-		/* A typedef of a pointer to a function, whose first parameter is private. */
-		type = btf__type_by_id(btf, btf__type_by_id(btf, id)->type);
-		type = btf__type_by_id(btf, type->type);
-		config->victim_is_pid = !btf_is_ptr(btf__type_by_id(btf, btf_params(type)[1].type));
-	}
-	btf__free(btf);
-	if (id <= 0)
-		return error_set(error, -EOPNOTSUPP, "the kernel has no mark_victim tracepoint");
-	return 0;
-}
-
-static void size_maps(const struct probes *probes, bool process_exits)
-{
-	const struct skeleton *skeleton = probes->skeleton;
-	const struct {
-		struct bpf_map *map;
-		uint32_t entries;
-	} sizes[] = {
-		{ skeleton->maps.rows, probes->capacity },
-		{ skeleton->maps.slots, probes->capacity },
-		{ skeleton->maps.free_slots, probes->capacity },
-		{ skeleton->maps.cpus, probes->cpu_count },
-		{ skeleton->maps.changes, 1024 * KIB },
-		{ skeleton->maps.programs, 512 * KIB },
-		{ skeleton->maps.oom_kills, 512 * KIB },
-		{ skeleton->maps.exits, process_exits ? 2048 * KIB : (uint32_t)getpagesize() },
-		{ skeleton->maps.exit_sums, process_exits ? EXITING_MAX : 1 },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
-		bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
-	bpf_program__set_autoload(skeleton->progs.on_exit, process_exits);
-	bpf_program__set_autoload(skeleton->progs.on_last_switch, process_exits);
-}
-
-static int load(struct probes *probes, const struct source_config *config, struct error *error)
-{
-	const char *withheld = getenv("CGTIDE_TEST_WITHHELD_PID");
-	struct tide_config settings = {
-		.cpus = probes->cpu_count,
-		.nodes = count_nodes(),
-		.gate_pages = MAX(GATE_BYTES / getpagesize(), 1),
-		.withheld_pid = withheld ? (pid_t)strtol(withheld, NULL, 10) : 0,
-		.v1 = config->layout->rows.v1,
-		.force_pid_lookup = getenv("CGTIDE_TEST_VICTIM_BY_PID") != NULL,
-	};
-	LIBBPF_OPTS(bpf_object_open_opts, options);
-	int result = probe_mark_victim(&settings, error);
-
-	if (result)
-		return result;
-	/*
-	 * Before 1.3, libbpf looks through the modules for a flavour that the kernel lacks, and
-	 * gives up if it may not list them. Naming the file keeps it from looking.
-	 */
-	if (!privileges_have(CAP_SYS_ADMIN))
-		options.btf_custom_path = KERNEL_BTF;
-	probes->skeleton = skeleton__open_opts(&options);
-	if (!probes->skeleton)
-		return diagnose_refusal(-errno, error);
-	probes->skeleton->rodata->config = settings;
-	size_maps(probes, config->process_exits);
-	result = skeleton__load(probes->skeleton);
-	return result ? diagnose_refusal(result, error) : 0;
 }
 
 static void *map_array(const struct bpf_map *map)
@@ -139,7 +38,7 @@ int probes_open(struct probes *probes, const struct source_config *config, struc
 		return error_errno(error, result, "cannot count the CPUs");
 	result = diagnose_prepare(error);
 	if (!result)
-		result = load(probes, config, error);
+		result = loader_load(probes, config, error);
 	if (result)
 		return result;
 
@@ -209,7 +108,7 @@ bool probes_peek(const struct probes *probes, uint32_t cpu, struct tide_times *s
 {
 	if (run(probes->skeleton->progs.peek, -1, cpu, 0) <= 0)
 		return false;
-	*slice = probes->skeleton->bss->peeked;
+	*slice = probes->state->peeked;
 	return true;
 }
 
@@ -222,7 +121,7 @@ int probes_check_stats(const struct probes *probes, uint32_t slot, struct tide_s
 {
 	int result = run(probes->skeleton->progs.check_stats, -1, slot, 0);
 
-	*check = probes->skeleton->bss->stat_check;
+	*check = probes->state->stat_check;
 	return result;
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The BPF programs: loading them, running those that user space runs, and the memory they share. */
+/* The BPF programs: attaching them, running those that user space runs, and the memory they share.
+ */
 #pragma once
 
 #include "source/source.h"
@@ -19,6 +20,7 @@ struct probes {
 	uint32_t capacity;
 	struct tide_cpu *cpus;
 	uint32_t cpu_count;
+	bool plain_loads; /* the programs read the kernel without a helper */
 
 	struct skeleton *skeleton;
 };

@@ -364,6 +364,7 @@ int tracer_open(const struct source_config *config, struct source **source, stru
 		tracer_close(&tracer->source);
 		return result;
 	}
+	tracer->source.plain_loads = tracer->table.probes.plain_loads;
 	*source = &tracer->source;
 	return 0;
 }

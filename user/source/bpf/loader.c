@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "source/bpf/loader.h"
+
+#include <assert.h>
+#include <bpf/btf.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/privileges.h"
+#include "plain_skeleton.h"
+#include "skeleton.h"
+#include "source/bpf/diagnose.h"
+#include "source/layout.h"
+
+#define KIB 1024U
+
+/* Half the error that the peaks may have for each CPU that allocates. */
+#define GATE_BYTES (512 * KIB)
+
+#define EXITING_MAX 16384
+#define NODES_MAX 1024
+
+/* The highest one's number, plus one. */
+static uint32_t count_nodes(void)
+{
+	uint32_t count = NODES_MAX;
+	char online[4096];
+
+	file_read(AT_FDCWD, "/sys/devices/system/node/online", online, sizeof(online));
+	while (count > 1 && !file_list_has(online, count - 1))
+		count--;
+	return count;
+}
+
+/* Stable kernels changed mark_victim in mid-series, so only its prototype can tell. */
+static int probe_mark_victim(const struct btf *btf, struct tide_config *config, struct error *error)
+{
+	int id = btf__find_by_name_kind(btf, "btf_trace_mark_victim", BTF_KIND_TYPEDEF);
+	const struct btf_type *type;
+
+	if (id <= 0)
+		return error_set(error, -EOPNOTSUPP, "the kernel has no mark_victim tracepoint");
+	/* A typedef of a pointer to a function, whose first parameter is private. */
+	type = btf__type_by_id(btf, btf__type_by_id(btf, id)->type);
+	type = btf__type_by_id(btf, type->type);
+	config->victim_is_pid = !btf_is_ptr(btf__type_by_id(btf, btf_params(type)[1].type));
+	return 0;
+}
+
+static int probe_kernel(struct probes *probes, struct tide_config *config, struct error *error)
+{
+	struct btf *btf = btf__parse(KERNEL_BTF, NULL);
+	int result;
+
+	if (!btf)
+		return diagnose_btf(-errno, error);
+	probes->plain_loads = btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
+	result = probe_mark_victim(btf, config, error);
+	btf__free(btf);
+	return result;
+}
+
+static void size_maps(const struct probes *probes, bool process_exits)
+{
+	const struct skeleton *skeleton = probes->skeleton;
+	const struct {
+		struct bpf_map *map;
+		uint32_t entries;
+	} sizes[] = {
+		{ skeleton->maps.rows, probes->capacity },
+		{ skeleton->maps.slots, probes->capacity },
+		{ skeleton->maps.free_slots, probes->capacity },
+		{ skeleton->maps.cpus, probes->cpu_count },
+		{ skeleton->maps.changes, 1024 * KIB },
+		{ skeleton->maps.programs, 512 * KIB },
+		{ skeleton->maps.oom_kills, 512 * KIB },
+		{ skeleton->maps.exits, process_exits ? 2048 * KIB : (uint32_t)getpagesize() },
+		{ skeleton->maps.exit_sums, process_exits ? EXITING_MAX : 1 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
+		bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
+	bpf_program__set_autoload(skeleton->progs.on_exit, process_exits);
+	bpf_program__set_autoload(skeleton->progs.on_last_switch, process_exits);
+}
+
+#define LIES_ALIKE(section, variable)                      \
+	(offsetof(struct skeleton__##section, variable) == \
+	 offsetof(struct plain_skeleton__##section, variable))
+static_assert(LIES_ALIKE(bss, state) && LIES_ALIKE(rodata, config),
+	      "one skeleton must fit both objects");
+
+/* The two objects have the same programs and maps, which a skeleton finds by name. */
+static int open_object(struct probes *probes)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options);
+	struct bpf_object_skeleton *parts;
+	int result;
+
+	probes->skeleton = calloc(1, sizeof(*probes->skeleton));
+	result = probes->skeleton ? skeleton__create_skeleton(probes->skeleton) : -ENOMEM;
+	if (result)
+		return result;
+	parts = probes->skeleton->skeleton;
+	if (probes->plain_loads)
+		parts->data = plain_skeleton__elf_bytes(&parts->data_sz);
+	/*
+	 * Before 1.3, libbpf looks through the modules for a flavour that the kernel lacks, and
+	 * gives up if it may not list them. Naming the file keeps it from looking.
+	 */
+	if (!privileges_have(CAP_SYS_ADMIN))
+		options.btf_custom_path = KERNEL_BTF;
+	return bpf_object__open_skeleton(parts, &options);
+}
+
+static int load_object(struct probes *probes, const struct tide_config *settings,
+		       bool process_exits)
+{
+	int result;
+
+	diagnose_forget();
+	result = open_object(probes);
+	if (result)
+		return result;
+	probes->skeleton->rodata->config = *settings;
+	size_maps(probes, process_exits);
+	return skeleton__load(probes->skeleton);
+}
+
+int loader_load(struct probes *probes, const struct source_config *config, struct error *error)
+{
+	const char *withheld = getenv("CGTIDE_TEST_WITHHELD_PID");
+	struct tide_config settings = {
+		.cpus = probes->cpu_count,
+		.nodes = count_nodes(),
+		.gate_pages = MAX(GATE_BYTES / getpagesize(), 1),
+		.withheld_pid = withheld ? (pid_t)strtol(withheld, NULL, 10) : 0,
+		.v1 = config->layout->rows.v1,
+		.force_pid_lookup = getenv("CGTIDE_TEST_VICTIM_BY_PID") != NULL,
+	};
+	int result = probe_kernel(probes, &settings, error);
+
+	if (result)
+		return result;
+	result = load_object(probes, &settings, config->process_exits);
+	/* A kernel that has the cast can still refuse it, as it does without the JIT. */
+	if (result && probes->plain_loads) {
+		skeleton__destroy(probes->skeleton);
+		probes->plain_loads = false;
+		result = load_object(probes, &settings, config->process_exits);
+	}
+	if (result)
+		return diagnose_refusal(result, error);
+	return diagnose_interpreter(probes->skeleton->obj, error);
+}

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Fits the BPF programs to this kernel and to the options, and loads them. */
+#pragma once
+
+#include "source/bpf/probes.h"
+
+/* Sets the skeleton of @probes, whose capacity and CPUs must be known. Destroy it in any case. */
+int loader_load(struct probes *probes, const struct source_config *config, struct error *error);
