@@ -41,6 +41,30 @@ static __always_inline __u16 *mark_of(u64 frame)
 	return chunk ? &chunk->cohorts[frame % COHORT_CHUNK] : NULL;
 }
 
+__noinline int is_followed(u64 address)
+{
+	struct mem_cgroup *memcg = (void *)address;
+
+	for (u32 depth = 0; depth < TIDE_DEPTH_MAX && memcg; depth++) {
+		if (cgroup_id(css_cgroup(memcg)) == followed_id)
+			return true;
+		memcg = css_parent(memcg);
+	}
+	return false;
+}
+
+/*
+ * Whether the program has no part in this freeing. An exit leaves the work to the last user of the
+ * address space, which can be a reader of /proc, and after an OOM kill the reaper may come first.
+ */
+static __always_inline bool is_teardown(void)
+{
+	struct task_struct *task = current_task();
+
+	return state.exit_expected || BPF_CORE_READ(task, flags) & PF_EXITING ||
+	       !is_followed((u64)task_memcg(task));
+}
+
 /* A page that reclaim takes off its list and puts back keeps its first mark. */
 __noinline int mark_page(u64 frame)
 {
@@ -67,7 +91,7 @@ __noinline int unmark_page(u64 frame)
 	cohort = &state.cohorts[*mark % COHORT_COUNT];
 	*mark = 0;
 	__sync_fetch_and_add(&cohort->freed, 1);
-	if (!state.exit_expected && !(BPF_CORE_READ(current_task(), flags) & PF_EXITING))
+	if (!is_teardown())
 		return 0;
 	cohort_note_exit(&state);
 	if (cohort->exit != state.exit) {
@@ -76,18 +100,6 @@ __noinline int unmark_page(u64 frame)
 	}
 	__sync_fetch_and_add(&cohort->freed_by_exit, 1);
 	return 0;
-}
-
-__noinline int is_followed(u64 owner)
-{
-	struct mem_cgroup *memcg = owner_memcg(owner);
-
-	for (u32 depth = 0; depth < TIDE_DEPTH_MAX && memcg; depth++) {
-		if (cgroup_id(css_cgroup(memcg)) == followed_id)
-			return true;
-		memcg = css_parent(memcg);
-	}
-	return false;
 }
 
 /* A global function takes only numbers, and the verifier knows a typed pointer for what it is. */
@@ -104,7 +116,8 @@ int BPF_PROG(on_birth, void *folio)
 {
 	u64 frame, pages;
 
-	if (!folio_has_flag(folio, PG_swapbacked) || !is_followed(folio_owner(folio)))
+	if (!folio_has_flag(folio, PG_swapbacked) ||
+	    !is_followed((u64)owner_memcg(folio_owner(folio))))
 		return 0;
 	frame = frame_of(as_number(folio));
 	pages = folio_pages(folio);

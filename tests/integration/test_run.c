@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* `cgtide run` on any program: totals, statuses and generations, by both methods. */
+#include <fcntl.h>
+#include <linux/capability.h>
 
 #include "harness/runs.h"
 
@@ -120,6 +122,24 @@ static void the_callers_limit_holds(void **method)
 		assert_between(number(run->report, "oom_kills"), 1, 1);
 }
 
+static void only_cgtide_is_spared_by_the_oom_killer(void **state)
+{
+	const char *capabilities =
+		strstr(slurp("/proc/self/status"), "CapEff:") + strlen("CapEff:");
+	bool may = strtoull(capabilities, NULL, 16) & 1ULL << CAP_SYS_RESOURCE;
+	const char *own = slurp("/proc/self/oom_score_adj");
+	const char *scores = "cat /proc/self/oom_score_adj /proc/$PPID/oom_score_adj";
+	const char *each = text("%s%s", own, may ? "-1000\n" : own);
+	struct run *run;
+
+	run = run_finish(
+		run_start(NULL, ARGS("--method", "proc", "--repeat", "2", "sh", "-c", scores)));
+	assert_string_equal(agent_stdout(run->agent), text("%s%s", each, each));
+	run = run_finish(
+		run_start(NULL, ARGS("--method", "proc", "--load", scores, "sleep", "100")));
+	assert_string_equal(agent_stdout(run->agent), each);
+}
+
 static void a_daemon_is_counted_and_left_alone(void **method)
 {
 	const char *flag = app_file("flag", "");
@@ -207,6 +227,28 @@ static void four_generations(void **state)
 	assert_true(json_is_false(at(report, "generations.steady_growth")));
 }
 
+/* Whoever is reading its /proc files as it exits is left to free its memory. */
+static void memory_freed_by_an_onlooker_was_alive(void **state)
+{
+	struct run *run = run_start(FED("anon 64; sleep 200"),
+				    ARGS("--generations", "--method", "bpf", "sh", "-c",
+					 text("echo $$; exec %s", workload_path())));
+	const char *path;
+	char sizes[64];
+
+	await_output(run);
+	path = text("/proc/%ld/smaps_rollup", strtol(agent_stdout(run->agent), NULL, 10));
+	while (!child_has_ended(run->agent->child)) {
+		int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+		while (pread(fd, sizes, sizeof(sizes), 0) > 0)
+			continue;
+		close(fd);
+	}
+	assert_near(number(at(run_finish(run)->report, "generations"), "alive_bytes"), 64 * MIB,
+		    MIB);
+}
+
 static json_t *generations_of(const char *step)
 {
 	const char *steps = "";
@@ -260,11 +302,13 @@ int main(void)
 		EACH_METHOD_TEST(streams_and_statuses_pass_through),
 		EACH_METHOD_TEST(a_signal_is_passed_on_and_ends_the_repeats),
 		EACH_METHOD_TEST(the_callers_limit_holds),
+		TEST(only_cgtide_is_spared_by_the_oom_killer),
 		EACH_METHOD_TEST(a_daemon_is_counted_and_left_alone),
 		EACH_METHOD_TEST(a_server_under_load),
 		TEST(repeats_give_medians_and_spread),
 		TEST(another_user_gets_proc),
 		TEST(four_generations),
+		TEST(memory_freed_by_an_onlooker_was_alive),
 		TEST(a_leak_stands_out_from_churn),
 		TEST(wrong_usage_runs_nothing),
 	};

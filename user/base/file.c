@@ -27,6 +27,13 @@ int file_read(int dir_fd, const char *path, char *buffer, size_t size)
 	return fd < 0 ? -errno : file_reread(fd, buffer, size);
 }
 
+int file_write(int dir_fd, const char *path, const char *text)
+{
+	CLEANUP(close_fd) int fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC);
+
+	return fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
+}
+
 bool file_number(const char *text, uint64_t *value)
 {
 	text += strspn(text, " \t");

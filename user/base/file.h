@@ -12,6 +12,9 @@ int file_reread(int fd, char *buffer, size_t size);
 /* The same for @path, which is relative to @dir_fd. */
 int file_read(int dir_fd, const char *path, char *buffer, size_t size);
 
+/* Writes @text, in one call, to a file that exists. */
+int file_write(int dir_fd, const char *path, const char *text);
+
 /* The unsigned number that @text starts with, after any blanks. False for "max" or "-1". */
 bool file_number(const char *text, uint64_t *value);
 

@@ -20,12 +20,10 @@
 
 static int write_in(int dir_fd, const char *cgroup, const char *file, const char *text)
 {
-	CLEANUP(close_fd) int fd = -1;
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s/%s", cgroup, file);
-	fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC);
-	return fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
+	return file_write(dir_fd, path, text);
 }
 
 static int move(const struct enclosure *enclosure, const char *cgroup, pid_t pid)

@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "base/signals.h"
+#include "profile/shield.h"
 
 static void become(char *const *arguments, const struct strlist *environment, int gate_fd)
 {
@@ -16,6 +17,7 @@ static void become(char *const *arguments, const struct strlist *environment, in
 	int cause;
 
 	signals_restore();
+	shield_lower();
 	if (read(gate_fd, &go, 1) != 1)
 		_exit(EXIT_OWN_FAILURE);
 	for (size_t i = 0; environment && i < environment->count; i++)

@@ -15,6 +15,7 @@
 #include "profile/inquest.h"
 #include "profile/launch.h"
 #include "profile/listening.h"
+#include "profile/shield.h"
 
 #define TICK_US (10 * US_PER_MS)
 /* Sampling pauses for this many times the CPU time it took. Waiting for a CPU does not count. */
@@ -304,11 +305,13 @@ int trial_run(const struct trial_config *config, unsigned int inquiries, int sig
 	int result = report ? set_up(&trial, inquiries, signal_fd) : error_no_memory(error);
 
 	if (!result) {
+		shield_raise();
 		trial.gauge.start_us = clock_monotonic_us();
 		launch_release(&trial.command.launch);
 		event_base_update_cache_time(trial.loop);
 		evtimer_add(trial.timer, &first);
 		event_base_dispatch(trial.loop);
+		shield_lower();
 		result = conclude(&trial, report);
 	}
 	tear_down(&trial);
