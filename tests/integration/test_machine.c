@@ -22,7 +22,11 @@ static void the_host_runs_out_after_a_limit_was_hit(void **state)
 
 	cgroup_limit_memory(cgroup, TEST_ROOT_LIMIT);
 	worker = worker_start(cgroup);
-	worker_tell(worker, "huge 3000");
+	/*
+	 * Huge pages are quick to fill, but an exit frees them only after it has let the OOM killer
+	 * move on, to the agent. Enough small ones make it free some before that.
+	 */
+	worker_tell(worker, "anon 100; huge 3000");
 	kill = agent_await(agent, "oom_kill", cgroup);
 	assert_string_equal(string(kill, "constraint"), "host");
 	assert_false(has(kill, "limit_cgroup"));

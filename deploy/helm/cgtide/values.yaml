@@ -64,6 +64,7 @@ tolerations:
 nodeSelector:
   kubernetes.io/os: linux
 affinity: {}
+# With system-node-critical, the agent is among the last to be killed when a node runs out of memory.
 priorityClassName: ""
 podAnnotations: {}
 podLabels: {}
