@@ -17,6 +17,7 @@
 #include "source/bpf/tracer.h"
 #include "source/cgroupfs.h"
 #include "source/procfs.h"
+#include "source/stamp.h"
 
 static const int stop_signals[STOP_SIGNAL_COUNT] = { SIGTERM, SIGINT, SIGHUP };
 
@@ -48,21 +49,26 @@ static void poll_source(struct sampler *sampler)
 		sampler->failed = true;
 		event_base_loopbreak(sampler->loop);
 	}
+	sampler->read_us = clock_monotonic_us();
 	sampler->polls++;
-	sampler->poll_us += clock_monotonic_us() - sampler->polled_us;
+	sampler->poll_us += sampler->read_us - sampler->polled_us;
 	sampler->after_poll(sampler);
 }
 
-/* Periods keep to a grid, so that they do not drift, but a late one is not followed by a sliver. */
+/*
+ * Periods keep to a grid, so that they do not drift. But a poll that began or ended late is not
+ * followed by a sliver, in which a reading's lag would count as whole cores.
+ */
 static void schedule_poll(struct sampler *sampler)
 {
 	uint64_t period_us = sampler->settings->period_us;
+	uint64_t earliest_us =
+		MAX(sampler->polled_us + period_us / 2, sampler->read_us + stamp_lag_max_us());
 	uint64_t now_us = clock_monotonic_us();
 	struct timeval delay;
 
 	sampler->due_us += period_us;
-	for (; sampler->due_us < MAX(now_us, sampler->polled_us + period_us / 2);
-	     sampler->due_us += period_us)
+	for (; sampler->due_us < MAX(now_us, earliest_us); sampler->due_us += period_us)
 		sampler->missed_periods++;
 	delay = clock_timeval(sampler->due_us - now_us);
 	event_base_update_cache_time(sampler->loop);
@@ -188,7 +194,7 @@ static enum status follow_cluster(struct sampler *sampler)
 /* A spike must not be lost for coming last, nor a blip in a sliver of a period reach a bucket. */
 static void take_last_sample(struct sampler *sampler)
 {
-	uint64_t elapsed_us = clock_monotonic_us() - sampler->polled_us;
+	uint64_t elapsed_us = clock_monotonic_us() - sampler->read_us;
 
 	if (elapsed_us < PERIOD_MIN_US)
 		return;
@@ -242,7 +248,7 @@ void sampler_run(struct sampler *sampler)
 {
 	struct timeval duration = clock_timeval(sampler->settings->duration_us);
 
-	sampler->due_us = sampler->polled_us = clock_monotonic_us();
+	sampler->due_us = sampler->polled_us = sampler->read_us = clock_monotonic_us();
 	schedule_poll(sampler);
 	if (sampler->settings->duration_us)
 		event_base_loopexit(sampler->loop, &duration);

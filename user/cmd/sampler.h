@@ -21,8 +21,9 @@ struct sampler {
 	struct source *source;
 	struct origin origin;
 
-	bool paused; /* BPF goes on counting, so the next period is just longer */
-	uint64_t polled_us;
+	bool paused;	    /* BPF goes on counting, so the next period is just longer */
+	uint64_t polled_us; /* when the last poll began */
+	uint64_t read_us;   /* and when it ended */
 	uint64_t polls;
 	uint64_t poll_us; /* spent in them */
 	uint64_t missed_periods;

@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "source/cgfiles.h"
 #include "source/procfs.h"
+#include "source/stamp.h"
 #include "source/walk.h"
 
 /* Descriptors left for the rest of the agent. */
@@ -109,13 +110,15 @@ static void read_cpu(struct poller *poller, struct node *node)
 {
 	const struct cgroup_layout *layout = poller->config.layout;
 	struct cpu_reading *cpu = &node->cpu;
-	uint64_t start_us = clock_monotonic_us();
+	struct stamp stamp = stamp_begin();
 	uint64_t before_us = cpu->usage_us;
 	char text[CGFILES_SMALL_SIZE];
 
-	cpu->known = read_file(poller, node, FILE_CPU_USAGE, text, sizeof(text));
-	cpu->time_us = clock_monotonic_us();
-	cpu->lag_us = clock_booking_lag_us() + cpu->time_us - start_us;
+	do {
+		cpu->known = read_file(poller, node, FILE_CPU_USAGE, text, sizeof(text));
+	} while (stamp_retry(&stamp));
+	cpu->time_us = stamp.time_us;
+	cpu->lag_us = stamp.lag_us;
 	if (!cpu->known)
 		return;
 	if (!layout->rows.v1 || !layout->cpuacct.v1) {

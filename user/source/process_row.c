@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "source/stamp.h"
 
 /* Reads the process's stat file, unless its pid has passed to another. */
 static bool refresh_stat(struct process_row *process)
@@ -24,13 +25,15 @@ static struct cpu_reading read_cpu(const struct process_row *process)
 {
 	struct cpu_reading cpu = { .user = process->stat.user_ticks,
 				   .system = process->stat.system_ticks };
-	uint64_t start_us = clock_monotonic_us();
+	struct stamp stamp = stamp_begin();
 	struct timespec used = {};
 
-	cpu.known = clock_gettime(process->cpu_clock, &used) == 0;
+	do {
+		cpu.known = clock_gettime(process->cpu_clock, &used) == 0;
+	} while (stamp_retry(&stamp));
 	cpu.usage_us = clock_timespec_us(&used);
-	cpu.time_us = clock_monotonic_us();
-	cpu.lag_us = clock_booking_lag_us() + cpu.time_us - start_us;
+	cpu.time_us = stamp.time_us;
+	cpu.lag_us = stamp.lag_us;
 	return cpu;
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "source/bpf/settle.h"
 
+#include "source/stamp.h"
+
 #define TRIES 3
 
 /* Several times what it takes to interrupt a CPU that is not held up. */
@@ -88,7 +90,8 @@ int settle_rows(struct table *table, struct node *node)
 	for (int try = 1;; try++) {
 		uint64_t start_us = clock_monotonic_us();
 		int interrupts = settle_round(table, may_peek);
-		uint64_t taken_us = clock_monotonic_us() - start_us;
+		struct stamp stamp = stamp_begin();
+		uint64_t taken_us = stamp.time_us - start_us;
 
 		if (interrupts < 0)
 			return interrupts;
@@ -99,9 +102,11 @@ int settle_rows(struct table *table, struct node *node)
 		if (try < TRIES && taken_us > tick_us / 4 + (uint64_t)interrupts * INTERRUPT_US)
 			continue;
 		node_add_up(node);
-		table->settled_us = clock_monotonic_us();
+		if (stamp_retry(&stamp) && try < TRIES)
+			continue;
+		table->settled_us = stamp.time_us;
 		table->settled_wall_us = clock_wall_us();
-		table->lag_us = clock_booking_lag_us() + table->settled_us - start_us;
+		table->lag_us = taken_us + stamp.lag_us;
 		if (peeks_hold(table))
 			return 0;
 		may_peek = try < TRIES;
