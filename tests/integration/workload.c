@@ -36,12 +36,17 @@ static void check(bool good, const char *what)
 	exit(99);
 }
 
+static long clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 static long cpu_ms(void)
 {
-	struct timespec used;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * 1000 + used.tv_nsec / 1000000;
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000000;
 }
 
 /* Zero is for ever, without reading the clock, which would make the kernel book the time. */
@@ -215,19 +220,27 @@ static void do_unlink(long number, const char *path)
 	check(!unlink(path), path);
 }
 
-static int nothing(void *unused)
+static int linger(void *nanoseconds)
 {
+	long end_ns = clock_ns(CLOCK_MONOTONIC) + *(long *)nanoseconds;
+
+	while (clock_ns(CLOCK_MONOTONIC) < end_ns)
+		continue;
 	return 0;
 }
 
-/* Sharing our memory makes each so cheap that even an emulated guest can run many thousands. */
+/*
+ * Sharing our memory makes each so cheap that even an emulated guest can run many thousands. Their
+ * times are spread over a microsecond: were they all alike, they would all be rounded the same way.
+ */
 static void do_forks(long count, const char *text)
 {
 	static char stack[16384] __attribute__((aligned(16)));
 
 	while (count--) {
-		pid_t child = clone(nothing, stack + sizeof(stack),
-				    CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
+		long nanoseconds = count % 1000;
+		pid_t child = clone(linger, stack + sizeof(stack), CLONE_VM | CLONE_FILES | SIGCHLD,
+				    &nanoseconds);
 
 		check(child > 0 && waitpid(child, NULL, 0) == child, "clone");
 	}
