@@ -132,27 +132,45 @@ static void a_throttled_cgroup(void **source)
 	agent_stop(agent);
 }
 
-/* The two share a CPU, so nearly every slice of one follows a switch that is withheld. */
+static struct agent *watch_without(struct worker *withheld, const char *cgroup, const char *period)
+{
+	const char *setting = text("CGTIDE_TEST_WITHHELD_PID=%d", withheld->child->pid);
+	struct agent *agent = cgtide_launch(&(struct launch){ .environment = ARGS(setting) },
+					    ARGS("watch", "--source", "bpf", "--cgroup", cgroup,
+						 "--period", period, "--samples"));
+
+	agent_await(agent, "agent", NULL);
+	return agent;
+}
+
+/*
+ * The two share a CPU, so nearly every slice of one follows a switch that is withheld. Its last
+ * slice is long and ends in an exit: one agent samples it midway, and the other has only the exit.
+ */
 static void a_task_whose_switch_in_was_not_shown(void **state)
 {
 	struct worker *withheld = worker_start(cgroup_make("withheld"));
-	const char *setting = text("CGTIDE_TEST_WITHHELD_PID=%d", withheld->child->pid);
 	const char *cgroup = cgroup_make("follower");
-	struct agent *agent;
 	struct worker *worker;
+	struct agent *often;
+	struct agent *once;
+	int64_t kernel;
 
 	pin_self(0);
-	agent = cgtide_launch(&(struct launch){ .environment = ARGS(setting) },
-			      ARGS("watch", "--source", "bpf", "--cgroup", cgroup, "--period",
-				   "100ms", "--samples"));
-	agent_await(agent, "agent", NULL);
+	often = watch_without(withheld, cgroup, "100ms");
+	once = watch_without(withheld, cgroup, "1h");
 	worker = worker_start(cgroup);
 	worker_do(worker, "pin 1");
-	worker_tell(withheld, "pin 1; spin 0");
-	worker_tell(worker, "spin 300; exit 0");
+	worker_tell(worker, "spin 400");
+	worker_do(withheld, "pin 1; spin 250");
+	worker_tell(worker, "exit 0");
 	child_wait(worker->child);
-	assert_equals_kernel(agent, cgroup);
-	agent_stop(agent);
+	assert_equals_kernel(often, cgroup);
+	agent_stop(often);
+	agent_stop(once);
+	kernel = kernel_cpu_us(cgroup);
+	assert_near(number(only_event(once, "sample", cgroup), "cpu_usage_us"), kernel,
+		    kernel / 1000);
 }
 
 static void user_and_system_time_are_told_apart(void **source)
