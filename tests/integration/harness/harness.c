@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -232,11 +233,27 @@ static void stop_runner(int signal)
 	kill(runner, SIGKILL);
 }
 
+static bool picks_any(const char *filter, const struct CMUnitTest *tests, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!fnmatch(filter, tests[i].name, 0))
+			return true;
+	}
+	return false;
+}
+
 int harness_run(const struct CMUnitTest *tests, size_t count)
 {
-	const char *filter = setting("TEST_FILTER");
+	const char *filter = setting("TEST_SUITE_FILTER");
 	int status = 0;
 
+	/* TEST_FILTER goes to every suite, so it may well pick nothing in this one. */
+	if (!filter) {
+		filter = setting("TEST_FILTER");
+	} else if (!picks_any(filter, tests, count)) {
+		fprintf(stderr, "No test of this suite matches %s\n", filter);
+		return 1;
+	}
 	snprintf(disk_directory, sizeof(disk_directory), "/var/tmp/cgtide-test-%d", getpid());
 	snprintf(tmpfs_directory, sizeof(tmpfs_directory), "/dev/shm/cgtide-test-%d", getpid());
 	umask(022);
