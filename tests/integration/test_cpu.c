@@ -5,12 +5,16 @@
 #define FAST ARGS("--period", "100ms", "--samples")
 
 /* With nothing running, 0.1%. */
-static void assert_equals_kernel(struct agent *agent, const char *cgroup)
+static void assert_sample_equals_kernel(json_t *sample, const char *cgroup)
 {
-	json_t *sample = agent_fresh_sample(agent, cgroup);
 	int64_t kernel = kernel_cpu_us(cgroup);
 
 	assert_near(number(sample, "cpu_usage_us"), kernel, kernel / 1000);
+}
+
+static void assert_equals_kernel(struct agent *agent, const char *cgroup)
+{
+	assert_sample_equals_kernel(agent_fresh_sample(agent, cgroup), cgroup);
 }
 
 /* One agent samples it in mid-slice, as it stops. The other must add up many such parts. */
@@ -154,7 +158,6 @@ static void a_task_whose_switch_in_was_not_shown(void **state)
 	struct worker *worker;
 	struct agent *often;
 	struct agent *once;
-	int64_t kernel;
 
 	pin_self(0);
 	often = watch_without(withheld, cgroup, "100ms");
@@ -168,9 +171,7 @@ static void a_task_whose_switch_in_was_not_shown(void **state)
 	assert_equals_kernel(often, cgroup);
 	agent_stop(often);
 	agent_stop(once);
-	kernel = kernel_cpu_us(cgroup);
-	assert_near(number(only_event(once, "sample", cgroup), "cpu_usage_us"), kernel,
-		    kernel / 1000);
+	assert_sample_equals_kernel(only_event(once, "sample", cgroup), cgroup);
 }
 
 static void user_and_system_time_are_told_apart(void **source)
