@@ -294,8 +294,7 @@ int BPF_PROG(on_attach, struct cgroup *to, const char *path, struct task_struct 
 	return 0;
 }
 
-/* Whether @timer has interrupted a program that is changing @cpu, or could be interrupted by one.
- */
+/* Whether @timer interrupted a program that is changing @cpu, or could be interrupted by one. */
 static __always_inline bool may_collide(const struct tide_cpu *cpu, struct hrtimer *timer)
 {
 	return cpu->activity == TIDE_SETTLING ||
@@ -303,9 +302,13 @@ static __always_inline bool may_collide(const struct tide_cpu *cpu, struct hrtim
 }
 
 /*
- * The kernel charges the new cgroup from the first step of a move, but reports the move after the
- * last, and the mover can be held up in between. So each tick checks, just before it books its
- * time.
+ * Each tick checks, just before it books its time, for what no other hook tells in time:
+ *
+ * An unseen slice, since a change of the task's cgroup, priority or affinity moves the scheduler's
+ * mark, and a real-time task has none.
+ *
+ * A move. The kernel charges the new cgroup from its first step, but reports it after the last,
+ * and the mover can be held up in between.
  */
 SEC("raw_tp/hrtimer_expire_entry")
 int BPF_PROG(on_timer, struct hrtimer *timer)
@@ -315,8 +318,14 @@ int BPF_PROG(on_timer, struct hrtimer *timer)
 	struct tide_times now;
 	u64 serial;
 
-	if (!cpu || cpu->task != (u64)task)
+	if (!cpu || !cpu->task)
 		return 0;
+	if (missed_switch_to(cpu, task)) {
+		if (!BPF_CORE_READ(task, pid) || may_collide(cpu, timer))
+			return 0;
+		cpu->activity = TIDE_SWITCHED;
+		return begin_unseen_slice();
+	}
 	serial = task_serial(task);
 	if (serial == account_at(cpu, cpu->account)->serial || may_collide(cpu, timer))
 		return 0;

@@ -136,17 +136,6 @@ static void a_throttled_cgroup(void **source)
 	agent_stop(agent);
 }
 
-static struct agent *watch_without(struct worker *withheld, const char *cgroup, const char *period)
-{
-	const char *setting = text("CGTIDE_TEST_WITHHELD_PID=%d", withheld->child->pid);
-	struct agent *agent = cgtide_launch(&(struct launch){ .environment = ARGS(setting) },
-					    ARGS("watch", "--source", "bpf", "--cgroup", cgroup,
-						 "--period", period, "--samples"));
-
-	agent_await(agent, "agent", NULL);
-	return agent;
-}
-
 /*
  * The two share a CPU, so nearly every slice of one follows a switch that is withheld. Its last
  * slice is long and ends in an exit: one agent samples it midway, and the other has only the exit.
@@ -160,8 +149,8 @@ static void a_task_whose_switch_in_was_not_shown(void **state)
 	struct agent *once;
 
 	pin_self(0);
-	often = watch_without(withheld, cgroup, "100ms");
-	once = watch_without(withheld, cgroup, "1h");
+	often = agent_watch_without(withheld, "100ms");
+	once = agent_watch_without(withheld, "1h");
 	worker = worker_start(cgroup);
 	worker_do(worker, "pin 1");
 	worker_tell(worker, "spin 400");

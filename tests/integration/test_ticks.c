@@ -107,22 +107,24 @@ static void holding_up_the_agent_adds_no_core_to_a_process(void **state)
 		worker, NULL, reads_a_cpu_clock);
 }
 
-/* A guest that counts instructions runs one CPU at a time, which stalls the mover for ticks. */
-static void a_spinning_thread_moved_in_mid_period(void **state)
+/*
+ * An @intruder takes the thread's CPU for a moment, well before each move. A guest that counts
+ * instructions runs one CPU at a time, which stalls the mover for ticks.
+ */
+static void assert_moves_are_followed(struct agent *agent, struct worker *intruder)
 {
 	const char *cgroups[] = { cgroup_make("from"), cgroup_make("through"), cgroup_make("to") };
 	int64_t slack_us[COUNT_OF(cgroups)] = {};
-	struct worker *worker;
-	struct agent *agent;
+	struct worker *worker = worker_start(cgroups[0]);
 
-	pin_self(0);
-	agent = agent_watch("bpf", ARGS("--period", "1h", "--samples"));
-	worker = worker_start(cgroups[0]);
 	worker_tell(worker, "pin 1; spin 60000");
 	for (size_t i = 1; i < COUNT_OF(cgroups); i++) {
 		int64_t start_us;
 
-		usleep(200 * MS);
+		usleep(150 * MS);
+		if (intruder)
+			worker_do(intruder, "pin 1; spin 1");
+		usleep(50 * MS);
 		start_us = now_us();
 		cgroup_move(cgroups[i], worker->child->pid);
 		/* On v1, cpuacct is another hierarchy, and is moved a moment later. */
@@ -139,6 +141,21 @@ static void a_spinning_thread_moved_in_mid_period(void **state)
 			    kernel_cpu_us(cgroups[i]), tick_us() + slack_us[i]);
 }
 
+static void a_spinning_thread_moved_in_mid_period(void **state)
+{
+	pin_self(0);
+	assert_moves_are_followed(agent_watch("bpf", ARGS("--period", "1h", "--samples")), NULL);
+}
+
+/* The move erases the scheduler's record of where the slice began. */
+static void a_thread_moved_after_a_switch_that_was_not_shown(void **state)
+{
+	struct worker *withheld = worker_start(cgroup_make("withheld"));
+
+	pin_self(0);
+	assert_moves_are_followed(agent_watch_without(withheld, "1h"), withheld);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -146,6 +163,7 @@ int main(void)
 		EACH_SOURCE_TEST(holding_up_the_agent_adds_no_core_to_a_cgroup),
 		TEST(holding_up_the_agent_adds_no_core_to_a_process),
 		TEST(a_spinning_thread_moved_in_mid_period),
+		TEST(a_thread_moved_after_a_switch_that_was_not_shown),
 	};
 
 	return harness_main(tests);

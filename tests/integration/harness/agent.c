@@ -84,7 +84,8 @@ const char *agent_stderr(const struct agent *agent)
 	return slurp(agent->err_path);
 }
 
-struct agent *agent_watch(const char *source, const char *const *options)
+static struct agent *launch_watch(const struct launch *launch, const char *source,
+				  const char *const *options)
 {
 	const char *arguments[ARGUMENTS_MAX + 1] = { "watch", "--source", source, "--cgroup",
 						     text("%s/*", cgroup_root()) };
@@ -93,9 +94,22 @@ struct agent *agent_watch(const char *source, const char *const *options)
 
 	while (options && *options && count < ARGUMENTS_MAX)
 		arguments[count++] = *options++;
-	agent = cgtide_launch(&(struct launch){}, arguments);
+	agent = cgtide_launch(launch, arguments);
 	assert_string_equal(string(agent_await(agent, "agent", NULL), "source"), source);
 	return agent;
+}
+
+struct agent *agent_watch(const char *source, const char *const *options)
+{
+	return launch_watch(&(struct launch){}, source, options);
+}
+
+struct agent *agent_watch_without(const struct worker *withheld, const char *period)
+{
+	const char *setting = text("CGTIDE_TEST_WITHHELD_PID=%d", withheld->child->pid);
+
+	return launch_watch(&(struct launch){ .environment = ARGS(setting) }, "bpf",
+			    ARGS("--period", period, "--samples"));
 }
 
 void agent_read(struct agent *agent)

@@ -36,6 +36,9 @@ const char *agent_stderr(const struct agent *agent);
 /* Starts `cgtide watch` on the test's cgroups, and waits until it has started. */
 struct agent *agent_watch(const char *source, const char *const *options);
 
+/* The same with BPF and --samples, as on a kernel that hides the switches away from @withheld. */
+struct agent *agent_watch_without(const struct worker *withheld, const char *period);
+
 /* Adds to the events what has been printed since. Every line must be JSON. */
 void agent_read(struct agent *agent);
 
