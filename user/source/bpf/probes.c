@@ -147,6 +147,15 @@ void probes_delete_exit(const struct probes *probes, const struct tide_exit_key 
 	bpf_map_delete_elem(bpf_map__fd(probes->skeleton->maps.exit_sums), key);
 }
 
+/*
+ * The kernel skips a program that is already running on the CPU. A tick can interrupt the hook of
+ * a soft timer, such as TCP's for pacing; the next tick then makes the same checks.
+ */
+static bool is_made_up_for(const struct probes *probes, const struct bpf_program *program)
+{
+	return program == probes->skeleton->progs.on_timer;
+}
+
 uint64_t probes_missed_runs(const struct probes *probes)
 {
 	struct bpf_program *program = NULL;
@@ -156,7 +165,7 @@ uint64_t probes_missed_runs(const struct probes *probes)
 		struct bpf_prog_info info = {};
 		uint32_t size = sizeof(info);
 
-		if (bpf_program__autoload(program) &&
+		if (bpf_program__autoload(program) && !is_made_up_for(probes, program) &&
 		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
 			missed += info.recursion_misses;
 	}
