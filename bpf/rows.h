@@ -87,8 +87,11 @@ static __always_inline struct tide_pid process_pid(struct task_struct *task)
 	struct upid *ours = pid_at_level(pid, state.pid_level);
 	struct tide_pid ids = { .global = BPF_CORE_READ(task, tgid) };
 
-	if (BPF_CORE_READ(pid, level) >= state.pid_level &&
-	    (u64)BPF_CORE_READ(ours, ns) == state.pid_ns)
+	/* A process that has been reaped keeps only its global number. */
+	if (!state.pid_level)
+		ids.local = ids.global;
+	else if (BPF_CORE_READ(pid, level) >= state.pid_level &&
+		 (u64)BPF_CORE_READ(ours, ns) == state.pid_ns)
 		ids.local = BPF_CORE_READ(ours, nr);
 	return ids;
 }

@@ -27,6 +27,7 @@ struct tide_config {
 	__s32 withheld_pid;    /* ignore switches away from this thread, to test that path */
 	__u8 v1;	       /* rows are cgroups of v1's memory hierarchy */
 	__u8 victim_is_pid;    /* mark_victim passes a pid, not a task */
+	__u8 exits_at_switch;  /* a last switch may add to maps and rings, to announce an exit */
 	__u8 force_pid_lookup; /* find victims by pid even so, to test that path */
 };
 
@@ -257,7 +258,7 @@ struct tide_exit_key {
 
 /* What a process's dead threads add up to. User space deletes it once it is @done. */
 struct tide_exit_sum {
-	struct tide_times cpu;
+	__u64 runtime;
 	__s64 dying; /* threads between their exit and their last switch */
 	__u64 rss_peak;
 	__u32 status; /* as from wait(2) */

@@ -10,6 +10,7 @@
 
 /* Macros in the kernel, hence not in BTF. None has changed since 5.10. */
 #define CSS_ONLINE 0x2
+#define EXIT_DEAD 0x10
 #define MAX_NR_GENS 4
 #define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000

@@ -8,6 +8,14 @@
 
 #include "harness/agent.h"
 
+/* Also as on a kernel that skips the exit hook, which the state of the test then asks for. */
+#define EITHER_HOOK_TEST(test)                                         \
+	TEST(test),                                                    \
+	{                                                              \
+#test " (hook skipped)", test, NULL, harness_teardown, \
+			"CGTIDE_TEST_SKIP_EXIT_HOOK=1"                 \
+	}
+
 static int64_t used_us(void)
 {
 	struct timespec used;
@@ -97,35 +105,58 @@ static void five_thousand_brief_cgroups(void **state)
 	assert_near(sum_us, kernel_cpu_us(parent), kernel_cpu_us(parent) / 1000);
 }
 
-static void fifty_thousand_short_processes(void **state)
+static void assert_storm_is_told(struct agent *agent, size_t parents, int each)
 {
-	const int processes = scaled(50000);
-	struct agent *agent = agent_watch("bpf", ARGS("--processes"));
+	const int64_t processes = (int64_t)parents * each;
+	struct worker **workers = scratch(parents * sizeof(struct worker *));
 	const char *cgroup = cgroup_make("storm");
-	struct worker *worker = worker_start(cgroup);
-	int64_t sum_us = -worker_cpu_outside_us(worker, cgroup);
-	json_t *exits;
-	json_t *event;
+	int64_t sum_us = 0;
 
-	for (int i = 0; i < 10; i++)
-		worker_do(worker, text("forks %d", processes / 10));
-	worker_end(worker);
+	for (size_t i = 0; i < parents; i++) {
+		const char *own = cgroup_make_child(cgroup, text("%zu", i));
+
+		workers[i] = worker_start(own);
+		sum_us -= worker_cpu_outside_us(workers[i], own);
+	}
+	for (int round = 0; round < 10; round++) {
+		for (size_t i = 0; i < parents; i++)
+			worker_tell(workers[i], text("forks %d", each / 10));
+		for (size_t i = 0; i < parents; i++)
+			worker_await(workers[i]);
+	}
+	for (size_t i = 0; i < parents; i++)
+		worker_end(workers[i]);
 	agent_stop(agent);
 
-	exits = events_of(agent, "process_exit", cgroup);
-	assert_int_equal(json_array_size(exits), processes + 1);
-	for_each_event(event, exits) {
-		if (number(event, "pid") != worker->child->pid) {
-			assert_int_equal(number(event, "ppid"), worker->child->pid);
-			assert_int_equal(number(event, "exit_status"), 0);
+	for (size_t i = 0; i < parents; i++) {
+		json_t *exits = events_of(agent, "process_exit", text("%s/%zu", cgroup, i));
+		json_t *event;
+
+		assert_int_equal(json_array_size(exits), each + 1);
+		for_each_event(event, exits) {
+			if (number(event, "pid") != workers[i]->child->pid) {
+				assert_int_equal(number(event, "ppid"), workers[i]->child->pid);
+				assert_int_equal(number(event, "exit_status"), 0);
+			}
+			sum_us += number(event, "cpu_usage_us");
 		}
-		sum_us += number(event, "cpu_usage_us");
 	}
 	/* Each is cut to a whole microsecond. */
 	assert_near(sum_us + processes / 2, kernel_cpu_us(cgroup), kernel_cpu_us(cgroup) / 500);
 }
 
-static void a_process_covers_all_its_threads(void **state)
+static void fifty_thousand_short_processes(void **state)
+{
+	assert_storm_is_told(agent_watch("bpf", ARGS("--processes")), 1, scaled(50000));
+}
+
+/* From 7.0, one that is preempted in the exit hook keeps the others from it. */
+static void short_processes_that_compete_for_the_cpus(void **variable)
+{
+	assert_storm_is_told(agent_watch_with(*variable, ARGS("--processes")), 6, scaled(1000));
+}
+
+static void a_process_covers_all_its_threads(void **variable)
 {
 	const char *cgroup = cgroup_make("threads");
 	int64_t before_us = now_us();
@@ -135,7 +166,7 @@ static void a_process_covers_all_its_threads(void **state)
 	json_t *event;
 
 	worker_do(worker, "threads 2 100");
-	agent = agent_watch("bpf", ARGS("--processes"));
+	agent = agent_watch_with(*variable, ARGS("--processes"));
 	worker_tell(worker, "threads 3 100; anon 50; free; sleepers 8; anon 20; exit 7");
 	assert_int_equal(child_wait(worker->child), 7);
 	event = agent_await(agent, "process_exit", cgroup);
@@ -153,9 +184,9 @@ static void a_process_covers_all_its_threads(void **state)
 	only_event(agent, "process_exit", cgroup);
 }
 
-static void a_signal_is_told_before_the_parent_reaps(void **state)
+static void a_signal_is_told_before_the_parent_reaps(void **variable)
 {
-	struct agent *agent = agent_watch("bpf", ARGS("--processes"));
+	struct agent *agent = agent_watch_with(*variable, ARGS("--processes"));
 	const char *cgroup = cgroup_make("signalled");
 	struct worker *worker = worker_start(cgroup);
 	json_t *event;
@@ -167,6 +198,25 @@ static void a_signal_is_told_before_the_parent_reaps(void **state)
 	assert_false(has(event, "exit_status"));
 	assert_between(number(event, "cpu_usage_us"), 1, INT64_MAX);
 	agent_stop(agent);
+}
+
+/* The first process of a pid namespace cannot finish its exit until the others are reaped. */
+static void an_exit_that_hangs_is_told_once(void **state)
+{
+	struct agent *agent = agent_watch("bpf", ARGS("--processes"));
+	const char *cgroup = cgroup_make("hanging");
+	struct worker *worker = worker_start(cgroup);
+	json_t *event;
+
+	worker_do(worker, "namespace");
+	do
+		event = agent_await(agent, "process_exit", cgroup);
+	while (has(event, "signal"));
+	assert_int_equal(number(event, "exit_status"), 7);
+	assert_false(has(event, "cpu_usage_us"));
+	worker_do(worker, "copies 0");
+	agent_stop(agent);
+	assert_int_equal(json_array_size(events_of(agent, "process_exit", cgroup)), 2);
 }
 
 static void a_life_between_two_samples(void **state)
@@ -244,12 +294,14 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(five_thousand_brief_cgroups),
-		TEST(a_process_covers_all_its_threads),
-		TEST(a_signal_is_told_before_the_parent_reaps),
+		EITHER_HOOK_TEST(a_process_covers_all_its_threads),
+		EITHER_HOOK_TEST(a_signal_is_told_before_the_parent_reaps),
+		TEST(an_exit_that_hangs_is_told_once),
 		TEST(a_life_between_two_samples),
 		TEST(a_lifes_peak_outlasts_its_period),
 		EACH_SOURCE_TEST(a_reused_path_starts_from_zero),
 		TEST(fifty_thousand_short_processes),
+		EITHER_HOOK_TEST(short_processes_that_compete_for_the_cpus),
 	};
 
 	return harness_main(tests);

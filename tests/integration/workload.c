@@ -246,6 +246,19 @@ static void do_forks(long count, const char *text)
 	}
 }
 
+/* Starts two children in a new pid namespace, of which the first exits. Reaps neither. */
+static void do_namespace(long number, const char *text)
+{
+	check(!unshare(CLONE_NEWPID), "unshare");
+	if (!fork()) {
+		while (kill(2, 0))
+			usleep(1000);
+		_exit(7);
+	}
+	if (!fork())
+		idle(NULL);
+}
+
 static void do_sleep(long milliseconds, const char *text)
 {
 	usleep(milliseconds * 1000);
@@ -277,7 +290,7 @@ static const struct {
 	{ "read", do_read },	     { "sync", do_sync },	  { "unlink", do_unlink },
 	{ "forks", do_forks },	     { "sleep", do_sleep },	  { "name", do_name },
 	{ "exit", do_exit },	     { "shell", do_shell },	  { "drop", do_drop },
-	{ "copies", do_copies },     { "borrower", do_borrower },
+	{ "copies", do_copies },     { "borrower", do_borrower }, { "namespace", do_namespace },
 };
 
 /* "NAME [NUMBER] [TEXT]" */

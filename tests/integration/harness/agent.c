@@ -104,12 +104,15 @@ struct agent *agent_watch(const char *source, const char *const *options)
 	return launch_watch(&(struct launch){}, source, options);
 }
 
+struct agent *agent_watch_with(const char *variable, const char *const *options)
+{
+	return launch_watch(&(struct launch){ .environment = ARGS(variable) }, "bpf", options);
+}
+
 struct agent *agent_watch_without(const struct worker *withheld, const char *period)
 {
-	const char *setting = text("CGTIDE_TEST_WITHHELD_PID=%d", withheld->child->pid);
-
-	return launch_watch(&(struct launch){ .environment = ARGS(setting) }, "bpf",
-			    ARGS("--period", period, "--samples"));
+	return agent_watch_with(text("CGTIDE_TEST_WITHHELD_PID=%d", withheld->child->pid),
+				ARGS("--period", period, "--samples"));
 }
 
 void agent_read(struct agent *agent)

@@ -36,7 +36,10 @@ const char *agent_stderr(const struct agent *agent);
 /* Starts `cgtide watch` on the test's cgroups, and waits until it has started. */
 struct agent *agent_watch(const char *source, const char *const *options);
 
-/* The same with BPF and --samples, as on a kernel that hides the switches away from @withheld. */
+/* The same with BPF, and with @variable, a "NAME=value" or NULL, in its environment. */
+struct agent *agent_watch_with(const char *variable, const char *const *options);
+
+/* With BPF and --samples, as on a kernel that hides the switches away from @withheld. */
 struct agent *agent_watch_without(const struct worker *withheld, const char *period);
 
 /* Adds to the events what has been printed since. Every line must be JSON. */

@@ -14,7 +14,7 @@
 
 struct pending_exit {
 	struct tide_exit record;
-	struct node *node;
+	struct node *node; /* until it is reported */
 	struct pending_exit *prev, *next;
 };
 
@@ -47,30 +47,49 @@ static void report(struct table *table, const struct pending_exit *pending,
 	text_copy(exit.process.comm, COMM_SIZE, record->comm);
 	metrics_set(&exit.metrics, METRIC_DURATION, (record->died - record->born) / NS_PER_US);
 	if (sum->done) {
-		metrics_set(&exit.metrics, METRIC_CPU_USAGE, sum->cpu.runtime / NS_PER_US);
+		metrics_set(&exit.metrics, METRIC_CPU_USAGE, sum->runtime / NS_PER_US);
 		metrics_set(&exit.metrics, METRIC_RSS_PEAK, measure_bytes(sum->rss_peak));
 	}
 	table_catch_up(table, pending->node);
 	table->config.observer->process_exit(table->config.observer, &pending->node->row, &exit);
 }
 
+static void unpin(struct pending_exit *pending)
+{
+	if (pending->node)
+		pending->node->pins--;
+	pending->node = NULL;
+}
+
+/* Returns whether there is nothing left to wait for. */
+static bool collect(struct table *table, struct pending_exit *pending, bool now)
+{
+	const struct tide_exit *record = &pending->record;
+	struct tide_exit_sum sum;
+
+	if (probes_read_exit(&table->probes, &record->key, &sum))
+		return true;
+	if (!sum.done && !now && clock_monotonic_us() < record->died / NS_PER_US + PATIENCE_US)
+		return false;
+	if (pending->node)
+		report(table, pending, &sum);
+	unpin(pending);
+	/* A last switch that found no sum would announce the exit again. */
+	if (sum.dying > 0)
+		return false;
+	probes_delete_exit(&table->probes, &record->key);
+	return true;
+}
+
 void exits_collect(struct pending_exit **list, struct table *table, bool all)
 {
-	uint64_t now_us = clock_monotonic_us();
 	struct pending_exit *pending;
 	struct pending_exit *next;
 
 	DL_FOREACH_SAFE(*list, pending, next) {
-		const struct tide_exit *record = &pending->record;
-		struct tide_exit_sum sum;
-
-		if (!probes_read_exit(&table->probes, &record->key, &sum)) {
-			if (!sum.done && !all && now_us < record->died / NS_PER_US + PATIENCE_US)
-				continue;
-			probes_delete_exit(&table->probes, &record->key);
-			report(table, pending, &sum);
-		}
-		pending->node->pins--;
+		if (!collect(table, pending, all))
+			continue;
+		unpin(pending);
 		DL_DELETE(*list, pending);
 		free(pending);
 	}

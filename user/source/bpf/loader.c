@@ -56,9 +56,20 @@ static int probe_kernel(struct probes *probes, struct tide_config *config, struc
 	if (!btf)
 		return diagnose_btf(-errno, error);
 	probes->plain_loads = btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
+	/*
+	 * From 6.15, which brought this type, BPF's locks are safe under the run queue's. Before,
+	 * a ring's could sleep on a real-time kernel, and no hook was preempted.
+	 */
+	config->exits_at_switch |=
+		btf__find_by_name_kind(btf, "rqspinlock_held", BTF_KIND_STRUCT) > 0;
 	result = probe_mark_victim(btf, config, error);
 	btf__free(btf);
 	return result;
+}
+
+static bool skips_exit_hook(void)
+{
+	return getenv("CGTIDE_TEST_SKIP_EXIT_HOOK") != NULL;
 }
 
 static void size_maps(const struct probes *probes, bool process_exits)
@@ -81,7 +92,7 @@ static void size_maps(const struct probes *probes, bool process_exits)
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
 		bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
-	bpf_program__set_autoload(skeleton->progs.on_exit, process_exits);
+	bpf_program__set_autoload(skeleton->progs.on_exit, process_exits && !skips_exit_hook());
 	bpf_program__set_autoload(skeleton->progs.on_last_switch, process_exits);
 }
 
@@ -137,6 +148,7 @@ int loader_load(struct probes *probes, const struct source_config *config, struc
 		.gate_pages = MAX(GATE_BYTES / getpagesize(), 1),
 		.withheld_pid = withheld ? (pid_t)strtol(withheld, NULL, 10) : 0,
 		.v1 = config->layout->rows.v1,
+		.exits_at_switch = skips_exit_hook(),
 		.force_pid_lookup = getenv("CGTIDE_TEST_VICTIM_BY_PID") != NULL,
 	};
 	int result = probe_kernel(probes, &settings, error);

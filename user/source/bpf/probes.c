@@ -148,12 +148,16 @@ void probes_delete_exit(const struct probes *probes, const struct tide_exit_key 
 }
 
 /*
- * The kernel skips a program that is already running on the CPU. A tick can interrupt the hook of
- * a soft timer, such as TCP's for pacing; the next tick then makes the same checks.
+ * The kernel skips a program that is already running on the CPU: a tick can interrupt the hook of a
+ * soft timer, such as TCP's for pacing, and from 7.0 an exit's hooks can be preempted. The next
+ * tick or switch then does their work.
  */
 static bool is_made_up_for(const struct probes *probes, const struct bpf_program *program)
 {
-	return program == probes->skeleton->progs.on_timer;
+	const struct skeleton *skeleton = probes->skeleton;
+
+	return program == skeleton->progs.on_timer || program == skeleton->progs.on_early_exit ||
+	       (program == skeleton->progs.on_exit && skeleton->rodata->config.exits_at_switch);
 }
 
 uint64_t probes_missed_runs(const struct probes *probes)
