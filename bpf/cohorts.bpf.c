@@ -135,3 +135,13 @@ int BPF_PROG(on_free, u64 page, unsigned int order)
 		unmark_page(frame_of(page) + i);
 	return 0;
 }
+
+/*
+ * From 7.0 the hook above is skipped while another task on the CPU is preempted in it. This one
+ * runs under a lock, and sees nearly all small anonymous pages again.
+ */
+SEC("raw_tp/mm_page_free_batched")
+int BPF_PROG(on_batched_free, u64 page)
+{
+	return unmark_page(frame_of(page));
+}

@@ -249,6 +249,23 @@ static void memory_freed_by_an_onlooker_was_alive(void **state)
 		    MIB);
 }
 
+/* From 7.0, one that is preempted in the hook for freed pages keeps the others from it. */
+static void memory_freed_by_competing_processes_is_dead(void **state)
+{
+	const char *steps = "";
+	json_t *report;
+
+	for (int i = 0; i < 8; i++)
+		steps = text("%sanon 16; free; ", steps);
+	pin_self(1);
+	report = run_report(NULL, ARGS("--generations", "--method", "bpf", "sh", "-c",
+				       text("for i in 1 2 3 4; do echo '%s' | $0 & done; wait; "
+					    "echo anon 4 | $0",
+					    steps),
+				       workload_path()));
+	assert_near(number(at(report, "generations"), "alive_bytes"), 4 * MIB, MIB / 2);
+}
+
 static json_t *generations_of(const char *step)
 {
 	const char *steps = "";
@@ -309,6 +326,7 @@ int main(void)
 		TEST(another_user_gets_proc),
 		TEST(four_generations),
 		TEST(memory_freed_by_an_onlooker_was_alive),
+		TEST(memory_freed_by_competing_processes_is_dead),
 		TEST(a_leak_stands_out_from_churn),
 		TEST(wrong_usage_runs_nothing),
 	};
