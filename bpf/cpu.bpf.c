@@ -255,7 +255,7 @@ int BPF_PROG(peek, u64 index)
 	state.peeked.user -= cpu->since.user;
 	state.peeked.system -= cpu->since.system;
 	/* A switch away from it may have been withheld. */
-	return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ(task, on_cpu);
+	return task_is_on_cpu(task);
 }
 
 /* Logs a move on CPU @index if that runs @moved, or with @whole_process any of its threads. */

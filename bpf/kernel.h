@@ -180,7 +180,20 @@ static __always_inline u64 task_runtime_when_picked(struct task_struct *task, u6
 	return BPF_CORE_READ(task, se.prev_sum_exec_runtime);
 }
 
+/* Kernels without SMP lack the field. */
+static __always_inline bool task_is_on_cpu(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ(task, on_cpu);
+}
+
 /* 5.14 renamed the field. */
+static __always_inline bool task_is_dead(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->__state))
+		return BPF_CORE_READ(task, __state) & TASK_DEAD;
+	return BPF_CORE_READ((struct task_struct___state *)task, state) & TASK_DEAD;
+}
+
 static __always_inline bool typed_task_is_dead(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->__state))

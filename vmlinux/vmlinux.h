@@ -273,7 +273,7 @@ struct task_struct {
 	int exit_code;
 	int pid;
 	int tgid;
-	int on_cpu;
+	unsigned char on_cpu; /* an int on older kernels, of which this is the low byte */
 	int prio;
 	struct sched_entity se;
 	u64 utime;
