@@ -28,29 +28,48 @@ static __always_inline struct tide_exit_key key_of(struct task_struct *task)
 	};
 }
 
-/* A thread's time goes to the process when it is released, which for the leader is when reaped. */
-static __always_inline u64 runtime_of_ended_threads(struct task_struct *task)
+static __always_inline bool is_leader(struct task_struct *task)
 {
-	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-	u64 released = BPF_CORE_READ(task, signal, sum_sched_runtime);
-	u64 leaders = task_times(leader).runtime;
-	int fate;
-
-	barrier();
-	fate = BPF_CORE_READ(leader, exit_state);
-	/* It may not be in the other figure yet, or be there without its last slice. */
-	if (fate == EXIT_DEAD)
-		return released > leaders ? released : leaders;
-	return released + (fate ? leaders : 0);
+	return BPF_CORE_READ(task, group_leader) == task;
 }
 
+/* Whether it has made its last switch. */
+static __always_inline bool leader_is_gone(struct task_struct *task)
+{
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+
+	return leader != task && task_is_dead(leader) && !task_is_on_cpu(leader);
+}
+
+/* Whether every thread has begun to exit. */
+static __always_inline bool is_ending(struct task_struct *task)
+{
+	return !BPF_CORE_READ(task, signal, live.counter);
+}
+
+/* The kernel adds a thread's time to the process when it releases it: the leader's, when reaped. */
+static __always_inline u64 runtime_of_released_others(struct task_struct *task)
+{
+	u64 released = BPF_CORE_READ(task, signal, sum_sched_runtime);
+
+	barrier(); /* the time is added just before the count falls */
+	if (is_leader(task) ? !BPF_CORE_READ(task, signal, nr_threads) :
+			      BPF_CORE_READ(task, exit_state) == EXIT_DEAD)
+		return not_negative((s64)(released - task_times(task).runtime));
+	return released;
+}
+
+/* A new sum starts from the threads that ended unseen. */
 static __always_inline struct tide_exit_sum *add_sum(struct task_struct *task,
 						     const struct tide_exit_key *key)
 {
 	struct tide_exit_sum start;
 
 	__builtin_memset(&start, 0, sizeof(start));
-	start.runtime = runtime_of_ended_threads(task);
+	start.runtime = runtime_of_released_others(task);
+	start.leader_gone = leader_is_gone(task);
+	if (start.leader_gone)
+		start.runtime += task_times(BPF_CORE_READ(task, group_leader)).runtime;
 	bpf_map_update_elem(&exit_sums, key, &start, BPF_NOEXIST);
 	return bpf_map_lookup_elem(&exit_sums, key);
 }
@@ -62,25 +81,29 @@ static __always_inline u32 wait_status(struct task_struct *task)
 	return BPF_CORE_READ(task, group_leader, exit_code);
 }
 
-/* If two threads both get here, user space finds the sum gone the second time. */
+/*
+ * Two threads can both get here, which user space allows for. The record is made on the stack,
+ * because a task that is preempted while it holds a place in the ring holds up all behind it.
+ */
 static __always_inline bool announce(struct task_struct *task, const struct tide_exit_key *key,
 				     struct tide_exit_sum *sum)
 {
-	struct tide_exit *exit = bpf_ringbuf_reserve(&exits, sizeof(*exit), 0);
+	struct tide_exit exit;
 
-	if (!exit)
-		return false;
 	sum->announced = true;
 	sum->status = wait_status(task);
-	exit->key = *key;
-	exit->row = row_ref(nearest_slot((u64)task_cgroup(task)));
-	exit->pid = process_pid(task);
-	exit->parent = process_pid(BPF_CORE_READ(task, real_parent));
-	exit->born = BPF_CORE_READ(task, group_leader, start_time);
-	exit->died = bpf_ktime_get_ns();
-	BPF_CORE_READ_INTO(&exit->comm, task, group_leader, comm);
-	bpf_ringbuf_submit(exit, 0);
-	return true;
+	__builtin_memset(&exit, 0, sizeof(exit));
+	exit.key = *key;
+	exit.row = row_ref(nearest_slot((u64)task_cgroup(task)));
+	exit.pid = process_pid(task);
+	exit.parent = process_pid(BPF_CORE_READ(task, real_parent));
+	exit.born = BPF_CORE_READ(task, group_leader, start_time);
+	exit.died = bpf_ktime_get_ns();
+	BPF_CORE_READ_INTO(&exit.comm, task, group_leader, comm);
+	if (!bpf_ringbuf_output(&exits, &exit, sizeof(exit), 0))
+		return true;
+	sum->announced = false;
+	return false;
 }
 
 static __always_inline int give_up(const struct tide_exit_key *key)
@@ -90,44 +113,42 @@ static __always_inline int give_up(const struct tide_exit_key *key)
 	return 0;
 }
 
+/*
+ * Whether a last switch of @task starts a sum where there is none. User space keeps a sum until the
+ * leader is gone, so only after that can the lack of one mean that the exit has been reported.
+ */
+static __always_inline bool switch_starts_sum(struct task_struct *task)
+{
+	return config.exits_at_switch && !(BPF_CORE_READ(task, flags) & PF_KTHREAD) &&
+	       !(leader_is_gone(task) && is_ending(task));
+}
+
 SEC("raw_tp/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
 	struct tide_exit_key key = key_of(task);
 	struct tide_exit_sum *sum;
-	bool last;
+	bool last = is_ending(task);
 
 	if (BPF_CORE_READ(task, flags) & PF_KTHREAD)
 		return 0;
-	last = !BPF_CORE_READ(task, signal, live.counter);
 	sum = bpf_map_lookup_elem(&exit_sums, &key);
 	if (!sum)
 		sum = add_sum(task, &key);
-	if (sum)
-		__sync_fetch_and_add(&sum->dying, 1);
-	if (!last || (sum && (sum->announced || announce(task, &key, sum))))
-		return 0;
-	return config.exits_at_switch ? 0 : give_up(&key);
+	if (!sum)
+		return last && !switch_starts_sum(task) ? give_up(&key) : 0;
+
+	__sync_fetch_and_add(&sum->dying, 1);
+	if (last && !sum->announced && !announce(task, &key, sum) && !config.exits_at_switch)
+		return give_up(&key);
+	return 0;
 }
 
-/*
- * A thread stays on the count until after its exit hook; the leader, until it is reaped. To a
- * thread that an exec has killed, the one that is left can look like its dead leader.
- */
-static __always_inline bool all_threads_exited(struct task_struct *task)
+/* A thread stays on the count until after its exit hook; the leader, until it is reaped. */
+static __always_inline bool is_complete(struct task_struct *task, struct tide_exit_sum *sum)
 {
-	int threads = BPF_CORE_READ(task, signal, nr_threads);
-
-	if (BPF_CORE_READ(task, signal, live.counter))
-		return false;
-	return !threads || (threads == 1 && BPF_CORE_READ(task, group_leader, exit_state));
-}
-
-/* Only the leader may start a sum this late, so that no process gets a second one. */
-static __always_inline bool may_start_sum(struct task_struct *task)
-{
-	return config.exits_at_switch && BPF_CORE_READ(task, group_leader) == task &&
-	       !(BPF_CORE_READ(task, flags) & PF_KTHREAD);
+	return sum->leader_gone && BPF_CORE_READ(task, signal, nr_threads) <= 1 &&
+	       *(volatile s64 *)&sum->dying <= 0;
 }
 
 SEC("tp_btf/sched_switch")
@@ -142,24 +163,25 @@ int BPF_PROG(on_last_switch, bool preempt, struct task_struct *prev)
 	task = current_task();
 	key = key_of(task);
 	sum = bpf_map_lookup_elem(&exit_sums, &key);
-	if (sum)
-		__sync_fetch_and_add(&sum->runtime, prev->se.sum_exec_runtime);
-	else if (may_start_sum(task))
-		sum = add_sum(task, &key);
-	else
+	if (!sum && !switch_starts_sum(task))
 		return 0;
 	if (!sum)
-		return give_up(&key);
+		sum = add_sum(task, &key);
+	if (!sum)
+		return is_leader(task) ? give_up(&key) : 0;
 
+	if (is_leader(task))
+		sum->leader_gone = true;
+	__sync_fetch_and_add(&sum->runtime, prev->se.sum_exec_runtime);
 	sum->rss_peak = BPF_CORE_READ(task, signal, maxrss);
 	/* A thread that missed the hook was never counted. */
 	if (sum->dying > 0)
 		__sync_fetch_and_add(&sum->dying, -1);
-	if (!all_threads_exited(task))
+	if (!is_ending(task))
 		return 0;
 	if (config.exits_at_switch && !sum->announced && !announce(task, &key, sum))
 		return give_up(&key);
-	if (sum->announced && *(volatile s64 *)&sum->dying <= 0)
+	if (sum->announced && is_complete(task, sum))
 		sum->done = true;
 	return 0;
 }

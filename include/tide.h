@@ -256,13 +256,14 @@ struct tide_exit_key {
 	__u64 pid;
 };
 
-/* What a process's dead threads add up to. User space deletes it once it is @done. */
+/* What a process's dead threads add up to. User space reports it once it is @done. */
 struct tide_exit_sum {
 	__u64 runtime;
 	__s64 dying; /* threads between their exit and their last switch */
 	__u64 rss_peak;
 	__u32 status; /* as from wait(2) */
 	__u8 announced;
+	__u8 leader_gone; /* it has made its last switch */
 	__u8 done;
 };
 

@@ -61,6 +61,18 @@ static void unpin(struct pending_exit *pending)
 	pending->node = NULL;
 }
 
+/* Two threads that exit at once can both announce it. */
+static void unpin_all(struct pending_exit *list, const struct tide_exit_key *key)
+{
+	struct pending_exit *pending;
+
+	DL_FOREACH(list, pending) {
+		if (pending->record.key.signal == key->signal &&
+		    pending->record.key.pid == key->pid)
+			unpin(pending);
+	}
+}
+
 /* Returns whether there is nothing left to wait for. */
 static bool collect(struct table *table, struct pending_exit *pending, bool now)
 {
@@ -73,10 +85,11 @@ static bool collect(struct table *table, struct pending_exit *pending, bool now)
 		return false;
 	if (pending->node)
 		report(table, pending, &sum);
-	unpin(pending);
 	/* A last switch that found no sum would announce the exit again. */
-	if (sum.dying > 0)
+	if (!sum.leader_gone || sum.dying > 0) {
+		unpin_all(pending, &record->key);
 		return false;
+	}
 	probes_delete_exit(&table->probes, &record->key);
 	return true;
 }

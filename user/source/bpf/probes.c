@@ -150,7 +150,7 @@ void probes_delete_exit(const struct probes *probes, const struct tide_exit_key 
 /*
  * The kernel skips a program that is already running on the CPU: a tick can interrupt the hook of a
  * soft timer, such as TCP's for pacing, and from 7.0 an exit's hooks can be preempted. The next
- * tick or switch then does their work.
+ * tick or the last switch then does the work. on_early_exit has none unless a switch was withheld.
  */
 static bool is_made_up_for(const struct probes *probes, const struct bpf_program *program)
 {

@@ -301,7 +301,8 @@ static void tracer_flush(struct source *source)
 		if (table->nodes[slot])
 			table_notice_death(table, table->nodes[slot]);
 	}
-	if (table->dying || tracer->exits)
+	/* A process that has been reaped may not have announced its exit yet. */
+	if (table->dying || table->config.process_exits)
 		usleep(GRACE_US);
 	reap(tracer, true);
 	count_losses(tracer);
