@@ -163,23 +163,30 @@ static void a_task_whose_switch_in_was_not_shown(void **state)
 	assert_sample_equals_kernel(only_event(once, "sample", cgroup), cgroup);
 }
 
+static void assert_growth_is_mostly(const char *field, const json_t *before, const json_t *after)
+{
+	int64_t growth_us = number(after, "cpu_usage_us") - number(before, "cpu_usage_us");
+
+	assert_between(growth_us, 1, INT64_MAX);
+	assert_between(number(after, field) - number(before, field), growth_us * 3 / 4, growth_us);
+}
+
 static void user_and_system_time_are_told_apart(void **source)
 {
 	struct agent *agent = agent_watch(*source, FAST);
 	const char *user = cgroup_make("user");
 	const char *system = cgroup_make("system");
-	struct worker *worker = worker_start(user);
-	json_t *sample;
+	struct worker *spinner = worker_start(user);
+	struct worker *caller = worker_start(system);
+	/* Starting is system time, and under emulation as much as a quarter of the spin. */
+	json_t *user_before = agent_fresh_sample(agent, user);
+	json_t *system_before = agent_fresh_sample(agent, system);
 
-	worker_tell(worker, "spin 0");
-	worker_do(worker_start(system), "syscalls 400");
-	worker_freeze(worker);
-	sample = agent_fresh_sample(agent, user);
-	assert_between(number(sample, "cpu_user_us"), number(sample, "cpu_usage_us") * 3 / 4,
-		       INT64_MAX);
-	sample = agent_fresh_sample(agent, system);
-	assert_between(number(sample, "cpu_system_us"), number(sample, "cpu_usage_us") * 3 / 4,
-		       INT64_MAX);
+	worker_tell(spinner, "spin 0");
+	worker_do(caller, "syscalls 400");
+	worker_freeze(spinner);
+	assert_growth_is_mostly("cpu_user_us", user_before, agent_fresh_sample(agent, user));
+	assert_growth_is_mostly("cpu_system_us", system_before, agent_fresh_sample(agent, system));
 	agent_stop(agent);
 }
 
