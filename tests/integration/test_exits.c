@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -156,7 +157,7 @@ static void short_processes_that_compete_for_the_cpus(void **variable)
 	assert_storm_is_told(agent_watch_with(*variable, ARGS("--processes")), 6, scaled(1000));
 }
 
-static void a_process_covers_all_its_threads(void **variable)
+static void a_process_covers_all_its_threads(void **state)
 {
 	const char *cgroup = cgroup_make("threads");
 	int64_t before_us = now_us();
@@ -166,7 +167,7 @@ static void a_process_covers_all_its_threads(void **variable)
 	json_t *event;
 
 	worker_do(worker, "threads 2 100");
-	agent = agent_watch_with(*variable, ARGS("--processes"));
+	agent = agent_watch("bpf", ARGS("--processes"));
 	worker_tell(worker, "threads 3 100; anon 50; free; sleepers 8; anon 20; exit 7");
 	assert_int_equal(child_wait(worker->child), 7);
 	event = agent_await(agent, "process_exit", cgroup);
@@ -182,6 +183,42 @@ static void a_process_covers_all_its_threads(void **variable)
 	assert_between(number(event, "duration_us"), 200 * MS, now_us() - before_us);
 	agent_stop(agent);
 	only_event(agent, "process_exit", cgroup);
+}
+
+static void threads_that_end_while_watched_lose_no_slice(void **variable)
+{
+	struct agent *agent = agent_watch_with(*variable, ARGS("--processes"));
+	const char *cgroup = cgroup_make("threads");
+	struct worker *worker = worker_start(cgroup);
+	int64_t outside_us = worker_cpu_outside_us(worker, cgroup);
+
+	worker_tell(worker, "threads 3 50; sleepers 8; anon 20; exit 7");
+	assert_int_equal(child_wait(worker->child), 7);
+	assert_near(number(agent_await(agent, "process_exit", cgroup), "cpu_usage_us"),
+		    kernel_cpu_us(cgroup) + outside_us, MS);
+	agent_stop(agent);
+	only_event(agent, "process_exit", cgroup);
+}
+
+/* The kernel's figure for a process lacks each thread's last slice. Its cgroup's has all. */
+static void threads_that_ended_unwatched_count_as_for_wait(void **variable)
+{
+	const char *cgroup = cgroup_make("threads");
+	struct worker *worker = worker_start(cgroup);
+	int64_t outside_us = worker_cpu_outside_us(worker, cgroup);
+	const struct rusage *usage = &worker->child->usage;
+	struct agent *agent;
+	struct timeval waited;
+	int64_t ours_us;
+
+	worker_do(worker, "threads 2 50; spin 50");
+	agent = agent_watch_with(*variable, ARGS("--processes"));
+	worker_end(worker);
+	timeradd(&usage->ru_utime, &usage->ru_stime, &waited);
+	ours_us = number(agent_await(agent, "process_exit", cgroup), "cpu_usage_us");
+	assert_between(ours_us, waited.tv_sec * SEC + waited.tv_usec - MS,
+		       kernel_cpu_us(cgroup) + outside_us + MS);
+	agent_stop(agent);
 }
 
 static void a_signal_is_told_before_the_parent_reaps(void **variable)
@@ -294,7 +331,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(five_thousand_brief_cgroups),
-		EITHER_HOOK_TEST(a_process_covers_all_its_threads),
+		TEST(a_process_covers_all_its_threads),
+		EITHER_HOOK_TEST(threads_that_end_while_watched_lose_no_slice),
+		EITHER_HOOK_TEST(threads_that_ended_unwatched_count_as_for_wait),
 		EITHER_HOOK_TEST(a_signal_is_told_before_the_parent_reaps),
 		TEST(an_exit_that_hangs_is_told_once),
 		TEST(a_life_between_two_samples),
