@@ -53,10 +53,12 @@ static __always_inline u64 runtime_of_released_others(struct task_struct *task)
 	u64 released = BPF_CORE_READ(task, signal, sum_sched_runtime);
 
 	barrier(); /* the time is added just before the count falls */
-	if (is_leader(task) ? !BPF_CORE_READ(task, signal, nr_threads) :
-			      BPF_CORE_READ(task, exit_state) == EXIT_DEAD)
-		return not_negative((s64)(released - task_times(task).runtime));
-	return released;
+	if (is_leader(task) ? BPF_CORE_READ(task, signal, nr_threads) :
+			      BPF_CORE_READ(task, exit_state) != EXIT_DEAD)
+		return released;
+	barrier(); /* a parent on another CPU may have reaped it since the first read */
+	released = BPF_CORE_READ(task, signal, sum_sched_runtime);
+	return not_negative((s64)(released - task_times(task).runtime));
 }
 
 /* A new sum starts from the threads that ended unseen. */
