@@ -8,7 +8,9 @@
 
 #include "kernel.h"
 
-#define FOLIO_PAGES_MAX 1024
+/* A huge page is 8,192 pages of 64 KiB. Older verifiers take that only as two nested loops. */
+#define RUN_PAGES 128
+#define FOLIO_RUNS_MAX 64
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -76,7 +78,7 @@ __noinline int mark_page(u64 frame)
 	*mark = current;
 	__sync_fetch_and_add(&state.cohorts[current].born, 1);
 	__sync_fetch_and_add(&state.born_since_exit, 1);
-	if (state.born_since_exit >= COHORT_WORK_PAGES)
+	if (state.born_since_exit >= state.work_pages)
 		state.exit_expected = 0;
 	return 0;
 }
@@ -102,38 +104,39 @@ __noinline int unmark_page(u64 frame)
 	return 0;
 }
 
-/* A global function takes only numbers, and the verifier knows a typed pointer for what it is. */
-static __always_inline u64 as_number(void *pointer)
+/* Marks, or unmarks, the first RUN_PAGES of @count. */
+__noinline int change_run(u64 frame, u64 count, int born)
 {
-	u64 number;
+	for (u32 i = 0; i < RUN_PAGES && i < count; i++) {
+		if (born)
+			mark_page(frame + i);
+		else
+			unmark_page(frame + i);
+	}
+	return 0;
+}
 
-	bpf_probe_read_kernel(&number, sizeof(number), &pointer);
-	return number;
+static __always_inline int change_pages(u64 frame, u64 count, bool born)
+{
+	for (u64 done = 0; done < (u64)FOLIO_RUNS_MAX * RUN_PAGES && done < count;
+	     done += RUN_PAGES)
+		change_run(frame + done, count - done, born);
+	return 0;
 }
 
 SEC("tp_btf/mm_lru_insertion")
 int BPF_PROG(on_birth, void *folio)
 {
-	u64 frame, pages;
-
 	if (!folio_has_flag(folio, PG_swapbacked) ||
 	    !is_followed((u64)owner_memcg(folio_owner(folio))))
 		return 0;
-	frame = frame_of(as_number(folio));
-	pages = folio_pages(folio);
-	for (u32 i = 0; i < FOLIO_PAGES_MAX && i < pages; i++)
-		mark_page(frame + i);
-	return 0;
+	return change_pages(frame_of(as_number(folio)), folio_pages(folio), true);
 }
 
 SEC("raw_tp/mm_page_free")
 int BPF_PROG(on_free, u64 page, unsigned int order)
 {
-	u64 pages = 1ULL << (order & 0x1f);
-
-	for (u32 i = 0; i < FOLIO_PAGES_MAX && i < pages; i++)
-		unmark_page(frame_of(page) + i);
-	return 0;
+	return change_pages(frame_of(page), 1ULL << (order & 0x1f), false);
 }
 
 /*

@@ -40,6 +40,12 @@ static __always_inline u64 cgroup_id(struct cgroup *cgroup)
 	return BPF_CORE_READ(cgroup, kn, id);
 }
 
+/* rmdir clears this. */
+static __always_inline bool cgroup_is_online(struct cgroup *cgroup)
+{
+	return BPF_CORE_READ(cgroup, self.flags) & CSS_ONLINE;
+}
+
 /* A cgroup, like each controller's state, begins with its css. */
 static __always_inline void *css_parent(void *css)
 {
@@ -49,6 +55,13 @@ static __always_inline void *css_parent(void *css)
 static __always_inline struct cgroup *css_cgroup(void *css)
 {
 	return BPF_CORE_READ((struct cgroup_subsys_state *)css, cgroup);
+}
+
+static __always_inline bool css_has_children(void *address)
+{
+	struct cgroup_subsys_state *css = address;
+
+	return BPF_CORE_READ(css, children.next) != field_address(css, children);
 }
 
 /* Read this afresh each time: v2 adds and removes controllers without an event. */
@@ -64,6 +77,32 @@ static __always_inline struct task_group *cgroup_task_group(struct cgroup *cgrou
 	return (struct task_group *)word_at(
 		field_address(cgroup, subsys),
 		bpf_core_enum_value(enum cgroup_subsys_id, cpu_cgrp_id));
+}
+
+static __always_inline struct hugetlb_cgroup *cgroup_hugetlb(struct cgroup *cgroup)
+{
+	if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, hugetlb_cgrp_id))
+		return NULL;
+	return (struct hugetlb_cgroup *)word_at(
+		field_address(cgroup, subsys),
+		bpf_core_enum_value(enum cgroup_subsys_id, hugetlb_cgrp_id));
+}
+
+/*
+ * All that the kernel has booked to a v2 cgroup other than the root, without its descendants, on
+ * the CPU whose per-CPU data is at @offset. 6.16 renamed the fields.
+ */
+static __always_inline u64 cgroup_runtime_on(struct cgroup *cgroup, u64 offset)
+{
+	struct cgroup_rstat_base_cpu *base;
+	struct cgroup_rstat_cpu *older;
+
+	if (bpf_core_field_exists(cgroup->rstat_base_cpu)) {
+		base = (void *)BPF_CORE_READ(cgroup, rstat_base_cpu) + offset;
+		return BPF_CORE_READ(base, bstat.cputime.sum_exec_runtime);
+	}
+	older = (void *)BPF_CORE_READ((struct cgroup___rstat *)cgroup, rstat_cpu) + offset;
+	return BPF_CORE_READ(older, bstat.cputime.sum_exec_runtime);
 }
 
 /* Memory cgroups */
@@ -89,18 +128,44 @@ static __always_inline void *memcg_stats(struct mem_cgroup *memcg)
 }
 
 /*
- * 6.10 packed the statistics through a table that BTF does not show. The LRU counters still lead
- * it. User space checks this index against memory.stat before it trusts it.
+ * 6.10 packed the statistics through a table that BTF does not show. The LRU and slab counters
+ * still lead it, and the items of enum memcg_stat_item still end it. User space checks these
+ * indexes against memory.stat before it trusts them.
  */
-static __always_inline u32 memcg_shmem_index(void)
+static __always_inline u32 memcg_stats_dropped(void)
 {
-	const u32 packed_index = 19;
+	if (!bpf_core_field_exists(struct memcg_vmstats, state))
+		return 0;
+	return bpf_core_enum_value(enum memcg_stat_item, MEMCG_NR_STAT) -
+	       bpf_core_field_size(struct memcg_vmstats, state) / sizeof(long);
+}
 
-	if (bpf_core_field_exists(struct memcg_vmstats, state) &&
-	    bpf_core_field_size(struct memcg_vmstats, state) / sizeof(long) <
-		    bpf_core_enum_value(enum memcg_stat_item, MEMCG_NR_STAT))
-		return packed_index;
-	return bpf_core_enum_value(enum node_stat_item, NR_SHMEM);
+#define memcg_item_index(item) \
+	(bpf_core_enum_value(enum memcg_stat_item, item) - memcg_stats_dropped())
+#define node_item_index(item, packed_index) \
+	(memcg_stats_dropped() ? (packed_index) : bpf_core_enum_value(enum node_stat_item, item))
+
+#define MEMCG_SHMEM_INDEX node_item_index(NR_SHMEM, 19)
+#define MEMCG_SLAB_RECLAIMABLE_INDEX node_item_index(NR_SLAB_RECLAIMABLE_B, 5)
+#define MEMCG_HUGETLB_INDEX (memcg_item_index(MEMCG_SWAP) - 1) /* from 6.13 */
+
+static __always_inline bool memcg_item_is_kernel(u32 item)
+{
+	return item == bpf_core_enum_value(enum memcg_stat_item, MEMCG_KMEM) ||
+	       item == bpf_core_enum_value(enum memcg_stat_item, MEMCG_SOCK);
+}
+
+/* From 7.2, a removed cgroup's folios pass to its parent. */
+static __always_inline bool folios_are_reparented(void)
+{
+	return bpf_core_field_exists(struct mem_cgroup_per_node, objcg);
+}
+
+static __always_inline bool memcg_was_reparented(struct mem_cgroup *memcg)
+{
+	struct mem_cgroup_per_node *node = (void *)word_at(field_address(memcg, nodeinfo), 0);
+
+	return folios_are_reparented() && !BPF_CORE_READ(node, objcg);
 }
 
 /* Folios. @folio is a tracepoint's typed argument, which was a page until 5.16. */
@@ -133,12 +198,20 @@ static __always_inline u64 folio_owner(void *folio)
 	return (u64)BPF_CORE_READ((struct page___pointer *)folio, mem_cgroup);
 }
 
-/* Kernels that hand a dead cgroup's folios to its parent (7.2) go through an obj_cgroup. */
+/* Kernels that reparent folios go through an obj_cgroup. */
 static __always_inline struct mem_cgroup *owner_memcg(u64 owner)
 {
-	if (bpf_core_field_exists(struct mem_cgroup_per_node, objcg))
+	if (folios_are_reparented())
 		return BPF_CORE_READ((struct obj_cgroup *)owner, memcg);
 	return (struct mem_cgroup *)owner;
+}
+
+/* For a folio of the root: whether it came from a removed cgroup. */
+static __always_inline bool owner_was_reparented(u64 owner)
+{
+	struct obj_cgroup *objcg = (void *)owner;
+
+	return bpf_core_field_exists(objcg->is_root) && !BPF_CORE_READ(objcg, is_root);
 }
 
 /* Tasks */
@@ -170,12 +243,20 @@ static __always_inline struct tide_times typed_task_times(struct task_struct *ta
 	};
 }
 
+/* Whether a sched_ext scheduler (6.12) has taken the task on. */
+static __always_inline bool task_is_under_sched_ext(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->scx) &&
+	       BPF_CORE_READ(task, scx.flags) &
+		       bpf_core_enum_value(enum scx_ent_flags, SCX_TASK_STATE_MASK);
+}
+
 /* The task's runtime when it was last given a CPU. Only the fair class keeps that: else @now. */
 static __always_inline u64 task_runtime_when_picked(struct task_struct *task, u64 now)
 {
 	const int first_fair_prio = 100;
 
-	if (BPF_CORE_READ(task, prio) < first_fair_prio)
+	if (BPF_CORE_READ(task, prio) < first_fair_prio || task_is_under_sched_ext(task))
 		return now;
 	return BPF_CORE_READ(task, se.prev_sum_exec_runtime);
 }

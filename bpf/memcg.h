@@ -14,23 +14,41 @@ enum file_lists {
 	ALL_FILE,
 };
 
-/*
- * The pages on the LRU lists of @memcg and its descendants, or LRU_UNKNOWN if there are more than
- * TIDE_SUBTREE_MAX of those.
- */
+/* The pages on the LRU lists of @memcg alone. */
+u64 memcg_lru(u64 memcg, int file_lists);
+
+/* The same with its descendants, or LRU_UNKNOWN if there are more than TIDE_SUBTREE_MAX. */
 u64 subtree_lru(u64 memcg, int file_lists);
 
 /* Starts to fetch into the cache what memcg_read_sizes() needs of @memcg itself. */
 int memcg_warm_sizes(u64 memcg);
 
-static __always_inline u64 memcg_usage(struct mem_cgroup *memcg)
+static __always_inline bool memcg_is_root(struct mem_cgroup *memcg)
+{
+	return (u64)memcg == state.root_memcg;
+}
+
+static __always_inline u64 memcg_counter(struct mem_cgroup *memcg)
 {
 	return not_negative(BPF_CORE_READ(memcg, memory.usage.counter));
 }
 
-static __always_inline u64 memcg_limit(struct mem_cgroup *memcg)
+/* The root's own pages are not charged, so its usage is those plus its children's. */
+static __always_inline u64 memcg_usage(struct mem_cgroup *memcg)
 {
-	return BPF_CORE_READ(memcg, memory.max);
+	u64 own;
+
+	if (!memcg_is_root(memcg))
+		return memcg_counter(memcg);
+	own = memcg_lru((u64)memcg, ALL_FILE);
+	return not_negative((s64)memcg_counter(memcg) - state.root_excess) + LRU_FILE(own) +
+	       LRU_ANON_SHMEM(own);
+}
+
+static __always_inline void memcg_read_limits(struct mem_cgroup *memcg, struct tide_memory *memory)
+{
+	memory->limit = BPF_CORE_READ(memcg, memory.max);
+	memory->high = BPF_CORE_READ(memcg, memory.high);
 }
 
 static __always_inline u64 lru_pair(const s64 pages[NR_LRU_LISTS], enum file_lists file_lists)
@@ -41,37 +59,42 @@ static __always_inline u64 lru_pair(const s64 pages[NR_LRU_LISTS], enum file_lis
 	return not_negative(file) << 32 | not_negative(anon_shmem);
 }
 
-/* The same pair from the statistics, which lag until someone flushes them. */
-static __always_inline u64 flushed_lru(struct mem_cgroup *memcg, enum file_lists file_lists)
+/* A subtree's pair from its running sums. */
+static __always_inline u64 summed_lru(const struct tide_sums *sums)
 {
-	s64 pages[NR_LRU_LISTS];
-
-	bpf_probe_read_kernel(pages, sizeof(pages), memcg_stats(memcg));
-	return lru_pair(pages, file_lists);
+	return not_negative(sums->subtree.inactive_file) << 32 |
+	       not_negative(sums->subtree.anon_shmem);
 }
 
-static __always_inline u64 flushed_shmem(struct mem_cgroup *memcg)
-{
-	return not_negative((s64)word_at(memcg_stats(memcg), memcg_shmem_index()));
-}
+struct memcg_sizes {
+	u64 usage;
+	u64 lru; /* with the inactive file pages, or LRU_UNKNOWN */
+};
 
 /*
- * Fills in the usage, inactive_file, anon_shmem and precision. The usage is read on both sides of
- * the lists, so that cache which comes or goes meanwhile cannot pass for working set.
+ * Walks the subtree if it is small, and else takes the @sums of its row, which may be NULL. The
+ * usage is read on both sides of a walk, so that cache which comes or goes meanwhile cannot pass
+ * for working set.
  */
-static __always_inline void memcg_read_sizes(struct mem_cgroup *memcg, struct tide_memory *memory)
+static __always_inline struct memcg_sizes memcg_read_sizes(struct mem_cgroup *memcg,
+							   struct tide_sums *sums)
 {
-	u64 before = memcg_usage(memcg);
-	u64 lru = subtree_lru((u64)memcg, INACTIVE_FILE);
-	u64 after = memcg_usage(memcg);
+	struct memcg_sizes sizes = { memcg_usage(memcg), LRU_UNKNOWN };
 
-	memory->precision = lru == LRU_UNKNOWN ? TIDE_FLUSHED : TIDE_LIVE;
-	if (lru == LRU_UNKNOWN)
-		lru = flushed_lru(memcg, INACTIVE_FILE);
-	memory->usage = min(before, after);
-	memory->inactive_file = LRU_FILE(lru);
-	memory->anon_shmem = LRU_ANON_SHMEM(lru);
+	if (!memcg_is_root(memcg) && !(sums && sums->large)) {
+		u64 after;
+
+		sizes.lru = subtree_lru((u64)memcg, INACTIVE_FILE);
+		after = memcg_usage(memcg);
+		sizes.usage = min(sizes.usage, after);
+	}
+	if (sizes.lru == LRU_UNKNOWN && sums) {
+		sums->large = true;
+		if (sums->started)
+			sizes.lru = summed_lru(sums);
+	}
+	return sizes;
 }
 
 /* Brings the row at @slot up to date with its cgroup. @now is from bpf_ktime_get_ns(). */
-int refresh_row(u32 slot, u64 now);
+int refresh_row(u32 slot, u64 now, int flushed);

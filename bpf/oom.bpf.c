@@ -4,7 +4,8 @@
  * say what that memory was. The kernel holds oom_lock around it, which also guards the variables
  * here.
  */
-#include "memcg.h"
+#include "memstat.h"
+#include "sums.h"
 
 #define INCIDENT_NS 1000000000ULL
 #define PID_LEVELS_MAX 6
@@ -95,7 +96,7 @@ static __always_inline bool is_nearly_full(struct page_counter *counter)
 {
 	u64 limit = BPF_CORE_READ(counter, max);
 
-	return not_negative(BPF_CORE_READ(counter, usage.counter)) >= limit - limit / 4;
+	return counter_pages(counter) >= limit - limit / 4;
 }
 
 static __always_inline bool is_at_limit(struct mem_cgroup *memcg)
@@ -188,13 +189,15 @@ static __always_inline void find_largest(struct task_struct *victim)
 
 static __always_inline void read_breakdown(struct mem_cgroup *memcg, struct tide_breakdown *parts)
 {
+	struct tide_row *row = memcg_row(memcg);
 	u64 lru;
 
-	*parts = (struct tide_breakdown){ .memory.precision = TIDE_NO_MEMORY };
+	*parts = (struct tide_breakdown){ .memory.extent = TIDE_NO_MEMORY };
 	if (!memcg)
 		return;
-	parts->memory.limit = memcg_limit(memcg);
-	memcg_read_sizes(memcg, &parts->memory);
+	memcg_read_limits(memcg, &parts->memory);
+	memory_fill(&parts->memory, css_cgroup(memcg), memcg,
+		    memcg_read_sizes(memcg, row ? &row->sums : NULL));
 	lru = subtree_lru((u64)memcg, ALL_FILE);
 	parts->file = LRU_FILE(lru == LRU_UNKNOWN ? flushed_lru(memcg, ALL_FILE) : lru);
 	parts->flushed_shmem = flushed_shmem(memcg);
@@ -240,13 +243,14 @@ int BPF_PROG(on_mark_victim, u64 argument)
 	if (!row)
 		return 0;
 	row->oom_kills++;
+	sums_update(slot);
 
 	explain(victim, now);
 	record.time = now;
 	record.row = row_ref(slot);
 	process_describe(&record.victim, victim);
 	record.victim_shmem = mm_pages(mm, MM_SHMEMPAGES);
-	read_breakdown(cgroup_memcg((struct cgroup *)row->cgroup), &record.memory);
+	read_breakdown(row_memcg(row), &record.memory);
 	if (bpf_ringbuf_output(&oom_kills, &record, sizeof(record), 0))
 		count_loss(oom_kills);
 	return 0;

@@ -81,6 +81,15 @@ static __always_inline u64 word_at(const void *array, u64 index)
 	return word;
 }
 
+/* A global function takes only numbers, and the verifier knows a typed pointer for what it is. */
+static __always_inline u64 as_number(void *pointer)
+{
+	u64 number;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &pointer);
+	return number;
+}
+
 /* BPF has no prefetch, but nothing waits for a load whose result is dropped. As read_words(). */
 static __always_inline void warm_words(u32 room, u32 count, const void *from)
 {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Copies each cgroup's present figures into its row: every period, and when it is removed. */
-#include "memcg.h"
+#include "host.h"
+#include "memstat.h"
+#include "sums.h"
 
 /* Longer than a kill can trail its count, while the kernel prints its report to a slow console. */
 #define MARK_AGE_S 5
@@ -39,7 +41,30 @@ static __always_inline void warm_links(struct mem_cgroup *memcg)
 	word_at(field_address(memcg, nodeinfo), 0);
 }
 
-__noinline int refresh_row(u32 slot, u64 now)
+/* Only after a flush are the statistics fit to correct the sums with. */
+static __always_inline struct memcg_sizes restart_sizes(struct tide_row *row, u32 slot,
+							struct mem_cgroup *memcg)
+{
+	u64 moving = memcg_is_root(memcg) ? host_restart() : 0;
+	struct memcg_sizes sizes = memcg_read_sizes(memcg, NULL);
+
+	sums_restart(slot, (u64)memcg, sizes.lru);
+	if (sizes.lru == LRU_UNKNOWN)
+		sizes = memcg_read_sizes(memcg, &row->sums);
+	sizes.usage += moving;
+	return sizes;
+}
+
+static __always_inline void refresh_sizes(struct tide_row *row, u32 slot, struct cgroup *cgroup,
+					  struct mem_cgroup *memcg, bool flushed)
+{
+	memory_fill(&row->memory, cgroup, memcg,
+		    flushed ? restart_sizes(row, slot, memcg) :
+			      memcg_read_sizes(memcg, &row->sums));
+	row->last_look = (struct tide_look){ row->memory.watermark, row->memory.inactive_file };
+}
+
+__noinline int refresh_row(u32 slot, u64 now, int flushed)
 {
 	struct tide_row *row = row_at(slot);
 	struct mem_cgroup *memcg;
@@ -55,16 +80,19 @@ __noinline int refresh_row(u32 slot, u64 now)
 	read_bandwidth(cgroup, &row->bandwidth);
 	memcg = cgroup_memcg(cgroup);
 	if (!memcg) {
-		row->memory = (struct tide_memory){ .precision = TIDE_NO_MEMORY };
+		row->memory = (struct tide_memory){ .extent = TIDE_NO_MEMORY };
+		row->sums = (struct tide_sums){ .started = true };
 		row->marks = (struct tide_oom_marks){};
 		return 0;
 	}
 	if (!TIDE_PLAIN_LOADS)
 		warm_links(memcg);
 	/* Even a row that nobody reports may hold the limit of those below it. */
-	row->memory.limit = memcg_limit(memcg);
-	if (row_is_watched(row))
-		memcg_read_sizes(memcg, &row->memory);
+	memcg_read_limits(memcg, &row->memory);
+	if (row_is_watched(row) || !row->sums.started)
+		refresh_sizes(row, slot, cgroup, memcg, flushed);
+	else
+		row->memory.extent = TIDE_LIMITS;
 
 	age_marks(&row->marks, memcg, now);
 	return 0;
@@ -75,6 +103,7 @@ __noinline int warm_row(u32 slot)
 {
 	struct tide_row *row = row_at(slot);
 	struct tide_bandwidth bandwidth;
+	struct tide_memory memory;
 	struct mem_cgroup *memcg;
 	struct cgroup *cgroup;
 
@@ -85,14 +114,18 @@ __noinline int warm_row(u32 slot)
 	memcg = cgroup_memcg(cgroup);
 	if (!memcg)
 		return 0;
-	memcg_limit(memcg);
+	memcg_read_limits(memcg, &memory);
 	memcg_events(memcg, MEMCG_OOM);
-	return row_is_watched(row) ? memcg_warm_sizes((u64)memcg) : 0;
+	if (!row_is_watched(row))
+		return 0;
+	BPF_CORE_READ(memcg, memory.watermark);
+	memcg_read_parts(cgroup, memcg, &memory.parts);
+	return memcg_warm_sizes((u64)memcg);
 }
 
 /* Run by user space, a chunk at a time so that preemption is never off for long. */
 SEC("raw_tp")
-int BPF_PROG(refresh, u64 first_slot, u64 count)
+int BPF_PROG(refresh, u64 first_slot, u64 count, u64 flushed)
 {
 	u64 now = bpf_ktime_get_ns();
 
@@ -100,7 +133,7 @@ int BPF_PROG(refresh, u64 first_slot, u64 count)
 	for (u32 i = 0; TIDE_PLAIN_LOADS && i < TIDE_REFRESH_CHUNK && i < count; i++)
 		warm_row(first_slot + i);
 	for (u32 i = 0; i < TIDE_REFRESH_CHUNK && i < count; i++)
-		refresh_row(first_slot + i, now);
+		refresh_row(first_slot + i, now, (int)flushed);
 	return 0;
 }
 
@@ -114,10 +147,11 @@ int BPF_PROG(check_stats, u64 slot)
 
 	if (!row)
 		return 0;
-	memcg = cgroup_memcg((struct cgroup *)row->cgroup);
+	memcg = row_memcg(row);
 	lru = flushed_lru(memcg, INACTIVE_FILE);
 	state.stat_check.inactive_file = LRU_FILE(lru);
 	state.stat_check.anon_shmem = LRU_ANON_SHMEM(lru);
 	state.stat_check.shmem = flushed_shmem(memcg);
+	memcg_read_parts((struct cgroup *)row->cgroup, memcg, &state.stat_check.parts);
 	return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The life of a row: from a cgroup's creation or discovery to its removal. */
-#include "memcg.h"
+#include "host.h"
+#include "sums.h"
 
 /* Two loops of this length climb 256 levels. Older verifiers would walk one long loop in full. */
 #define CLIMB_STEPS 16
@@ -129,6 +130,7 @@ static __always_inline enum tide_adoption row_create(struct cgroup *cgroup, u32 
 	if (!row)
 		return TIDE_NO_ROOM;
 	row_fill(row, cgroup, parent, depth);
+	row->sums.started = type == TIDE_CREATED;
 	if (announce_change((u64)cgroup, slot, type)) {
 		row->cgroup = 0;
 		row->id = 0;
@@ -151,8 +153,9 @@ static __always_inline void row_remove(struct cgroup *cgroup)
 
 	if (!row)
 		return;
-	refresh_row(slot, bpf_ktime_get_ns());
-	row->memory.watermark = BPF_CORE_READ(cgroup_memcg(cgroup), memory.watermark);
+	sums_update(slot);
+	sums_hand_over(slot);
+	refresh_row(slot, bpf_ktime_get_ns(), false);
 	row_end(row, slot);
 }
 
@@ -180,8 +183,10 @@ int BPF_PROG(on_mkdir, struct cgroup *cgroup)
 SEC("raw_tp/cgroup_rmdir")
 int BPF_PROG(on_rmdir, struct cgroup *cgroup)
 {
-	if (is_our_hierarchy(cgroup))
-		row_remove(cgroup);
+	if (!is_our_hierarchy(cgroup))
+		return 0;
+	host_note_removal(cgroup_memcg(cgroup));
+	row_remove(cgroup);
 	return 0;
 }
 
@@ -206,11 +211,6 @@ static __always_inline struct cgroup *cgroup_from_fd(u64 fd)
 	return BPF_CORE_READ(node, priv);
 }
 
-static __always_inline bool is_online(struct cgroup *cgroup)
-{
-	return BPF_CORE_READ(cgroup, self.flags) & CSS_ONLINE;
-}
-
 static __always_inline void learn_surroundings(struct cgroup *top)
 {
 	struct task_struct *task = current_task();
@@ -221,6 +221,7 @@ static __always_inline void learn_surroundings(struct cgroup *top)
 	ours = pid_at_level(pid, state.pid_level);
 	state.pid_ns = (u64)BPF_CORE_READ(ours, ns);
 	state.hierarchy = (u64)BPF_CORE_READ(top, root);
+	state.root_memcg = css_parent(top) ? 0 : (u64)cgroup_memcg(top);
 }
 
 /*
@@ -234,7 +235,7 @@ int BPF_PROG(adopt, u64 fd, u64 is_top)
 	enum tide_adoption result;
 	u32 parent = TIDE_NO_SLOT;
 
-	if (!is_online(cgroup))
+	if (!cgroup_is_online(cgroup))
 		return TIDE_GONE;
 	if (is_top) {
 		learn_surroundings(cgroup);
@@ -250,7 +251,7 @@ int BPF_PROG(adopt, u64 fd, u64 is_top)
 
 	result = row_create(cgroup, parent, TIDE_FOUND);
 	/* rmdir clears the flag before its hook looks for the row, so one of us sees the other. */
-	if (!is_online(cgroup))
+	if (!cgroup_is_online(cgroup))
 		row_remove(cgroup);
 	return result;
 }

@@ -44,6 +44,17 @@ static __always_inline struct tide_cpu *cpu_at(u32 index)
 	return bpf_map_lookup_elem(&cpus, &index);
 }
 
+static __always_inline struct tide_cpu *this_cpu(void)
+{
+	return cpu_at(bpf_get_smp_processor_id());
+}
+
+static __always_inline struct tide_account *account_at(struct tide_cpu *cpu, u64 index)
+{
+	barrier_var(index); /* keeps the mask, which the verifier needs */
+	return &cpu->accounts[index % TIDE_ACCOUNTS];
+}
+
 static __always_inline struct tide_ref row_ref(u32 slot)
 {
 	struct tide_row *row = row_at(slot);
@@ -61,6 +72,14 @@ static __always_inline struct tide_row *own_row(struct cgroup *cgroup, u32 slot)
 	struct tide_row *row = row_at(slot);
 
 	return row && row->cgroup == (u64)cgroup ? row : NULL;
+}
+
+/* NULL once the cgroup is removed, which is at least an RCU grace period before it is freed. */
+static __always_inline struct mem_cgroup *row_memcg(const struct tide_row *row)
+{
+	struct cgroup *cgroup = (struct cgroup *)row->cgroup;
+
+	return cgroup ? cgroup_memcg(cgroup) : NULL;
 }
 
 static __always_inline bool row_is_watched(const struct tide_row *row)

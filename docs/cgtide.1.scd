@@ -79,8 +79,8 @@ left out.
 
 # OVERHEAD
 
-The hooks run at every context switch and for every page that joins an LRU list.
-That slows a program which does nothing else by a few percent. Each period costs
+The hooks run at every context switch and timer, and for every page that joins an
+LRU list or leaves the page cache. That slows a program which does nothing else by a few percent. Each period costs
 a few microseconds for each cgroup, and interrupts each CPU that has switched
 tasks once. cost.md in the documentation has the measurements.
 

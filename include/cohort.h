@@ -12,7 +12,7 @@
 #define COHORT_CHUNK 2048 /* page frames in one element of the table of births */
 
 /* A cgroup that allocates this much after an exit has gone on working, so that was not its end. */
-#define COHORT_WORK_PAGES 512
+#define COHORT_WORK_BYTES (2 * 1024 * 1024)
 
 struct cohort {
 	__u64 born;
@@ -26,12 +26,13 @@ struct cohort_state {
 	__u32 exit_expected; /* a runtime is shutting down */
 	__u64 exit;	     /* numbers the exits; those with no work between them are one */
 	__u64 born_since_exit;
+	__u64 work_pages; /* COHORT_WORK_BYTES; user space sets it */
 	struct cohort cohorts[COHORT_COUNT];
 };
 
 static inline void cohort_note_exit(struct cohort_state *state)
 {
-	if (state->born_since_exit < COHORT_WORK_PAGES)
+	if (state->born_since_exit < state->work_pages)
 		return;
 	state->born_since_exit = 0;
 	state->exit++;

@@ -13,7 +13,7 @@
 
 #define TIDE_NO_SLOT 0xffffffffU
 #define TIDE_DEPTH_MAX 32   /* deeper cgroups are charged to their ancestor at this depth */
-#define TIDE_SUBTREE_MAX 32 /* memory cgroups, dying ones included, that one look can add up */
+#define TIDE_SUBTREE_MAX 32 /* memory cgroups, dying ones included, that one look can walk */
 #define TIDE_NAME_SIZE 256
 #define TIDE_COMM_SIZE 16
 #define TIDE_EXE_SIZE 32
@@ -21,11 +21,14 @@
 
 /* Set before loading, then constant: the verifier removes the branches that it rules out. */
 struct tide_config {
-	__u32 cpus;	       /* possible CPUs */
-	__u32 nodes;	       /* highest NUMA node, plus one */
-	__u32 gate_pages;      /* pages that a cgroup adds on one CPU between two looks at it */
+	__u32 cpus;	  /* possible CPUs */
+	__u32 nodes;	  /* highest NUMA node, plus one */
+	__u32 gate_pages; /* pages that one CPU handles between two looks at their cgroups */
+	__u32 page_bytes;
+	__u32 tick_ns;
 	__s32 withheld_pid;    /* ignore switches away from this thread, to test that path */
 	__u8 v1;	       /* rows are cgroups of v1's memory hierarchy */
+	__u8 hugetlb_charged;  /* the memory controller counts hugetlb pages in its statistics */
 	__u8 victim_is_pid;    /* mark_victim passes a pid, not a task */
 	__u8 exits_at_switch;  /* a last switch may add to maps and rings, to announce an exit */
 	__u8 force_pid_lookup; /* find victims by pid even so, to test that path */
@@ -45,19 +48,32 @@ struct tide_times {
 	__u64 system;
 };
 
-/* Leading memory.stat counters, as the self-check program reads them. */
+/* What only the kernel's statistics tell, as of their last flush. */
+struct tide_parts {
+	__u64 kernel_bytes; /* with sockets */
+	__u64 slab_reclaimable_bytes;
+	__u32 swap;
+	__u32 hugetlb; /* TIDE_UNCOUNTED if nothing counts it */
+};
+
+#define TIDE_UNCOUNTED 0xffffffffU
+
+/* Counters of memory.stat, as the self-check program reads them. */
 struct tide_stat_check {
 	__u64 inactive_file;
 	__u64 anon_shmem;
 	__u64 shmem;
+	struct tide_parts parts;
 };
 
 /* The one variable that user space shares. */
 struct tide_state {
 	__u32 epoch; /* numbers the periods from 1; user space advances it */
 	__u32 pid_level;
-	__u64 pid_ns;	 /* the agent's pid namespace, which is @pid_level deep */
-	__u64 hierarchy; /* the cgroup_root that rows belong to */
+	__u64 pid_ns;	   /* the agent's pid namespace, which is @pid_level deep */
+	__u64 hierarchy;   /* the cgroup_root that rows belong to */
+	__u64 root_memcg;  /* zero if the agent sees only a part of that hierarchy */
+	__s64 root_excess; /* what its counter has beyond its children's; see bpf/host.bpf.c */
 	struct tide_losses lost;
 
 	/* Results of programs that user space runs. */
@@ -65,20 +81,39 @@ struct tide_state {
 	struct tide_stat_check stat_check;
 };
 
-enum tide_precision {
-	TIDE_NO_MEMORY, /* the cgroup has no memory controller */
-	TIDE_LIVE,	/* from the LRU sizes: as fresh as the usage */
-	TIDE_FLUSHED,	/* from the statistics: as fresh as the last flush */
+/* How much of a struct tide_memory has been read. Zero is a real value of every field. */
+enum tide_extent {
+	TIDE_NO_MEMORY, /* nothing yet, or the cgroup has no memory controller */
+	TIDE_LIMITS,
+	TIDE_SIZES,
 };
 
 /* A memory cgroup and its descendants at one moment. */
 struct tide_memory {
+	__u64 limit; /* these two are its own */
+	__u64 high;
 	__u64 usage;
 	__u64 inactive_file;
-	__u64 anon_shmem;
-	__u64 limit;	 /* its own */
-	__u64 watermark; /* read only at removal */
-	__u64 precision;
+	__u32 anon_shmem;
+	__u32 watermark;
+	struct tide_parts parts;
+	__u32 extent;
+};
+
+/* The two figures that come from the LRU lists, or a change in them. */
+struct tide_lists {
+	__s64 inactive_file;
+	__s64 anon_shmem;
+};
+
+/* A subtree's lists, kept up to date from the changes in its members. See bpf/sums.bpf.c. */
+struct tide_sums {
+	struct tide_lists own; /* of the row's memory cgroup alone, as last read */
+	struct tide_lists subtree;
+	struct tide_lists before; /* @subtree, before its first change in @epoch */
+	__u32 epoch;
+	__u8 started; /* false for a cgroup that was found, until its first refresh */
+	__u8 large;   /* too large to walk, so @subtree stands in */
 };
 
 /* The CPU controller's figures, on v2. All zero without that controller. */
@@ -95,11 +130,16 @@ struct tide_bandwidth {
 #define TIDE_PEAK(epoch, pages) ((__u64)(epoch) << 32 | (pages))
 #define TIDE_PEAK_EPOCH(peak) ((__u32)((peak) >> 32))
 #define TIDE_PEAK_PAGES(peak) ((__u32)(peak))
-#define TIDE_PEAK_BLIND 0xffffffffU /* in place of pages: the subtree was too large */
 
 struct tide_peaks {
 	__u64 working_set;
 	__u64 anon_shmem;
+};
+
+/* As of a row's last look or refresh. */
+struct tide_look {
+	__u32 watermark;
+	__u32 inactive_file; /* at most; TIDE_UNCOUNTED if the row was not watched */
 };
 
 /* The kernel's event counters as last seen, from which the OOM hook infers what has happened. */
@@ -122,15 +162,22 @@ struct tide_row {
 	__u8 depth;
 	__u8 populated; /* has held a task itself */
 	__u8 muted;	/* set by user space: watch its memory only if it is populated */
+	/* The pages of removed children that the kernel is yet to put on its own lists. */
+	__u32 inherited_epoch;
+	struct tide_lists inherited;
 
 	/* These two leave out descendants that have a row. */
 	struct tide_times cpu __attribute__((aligned(64)));
 	__u64 oom_kills;
 	struct tide_peaks peaks[2]; /* by the epoch's parity */
 
+	struct tide_sums sums;
+	struct tide_look last_look;
+
 	struct tide_memory memory;
 	struct tide_bandwidth bandwidth;
 	struct tide_oom_marks marks;
+	__u32 checked_usage; /* when a check of its running task last led to a reading */
 } __attribute__((aligned(64)));
 
 /* A row, as remembered by something that may outlive it. */
@@ -142,13 +189,17 @@ struct tide_ref {
 #define TIDE_ACCOUNT_BITS 8
 #define TIDE_ACCOUNTS (1 << TIDE_ACCOUNT_BITS)
 #define TIDE_GATE_BITS 4
+#define TIDE_GATES (1 << TIDE_GATE_BITS)
 #define TIDE_MOVES 8
 
-/* CPU time that one CPU has yet to add to a row. */
+/* What one CPU keeps about a cgroup that it has run lately. */
 struct tide_account {
-	__u64 serial;	     /* of the tasks' cgroup; zero if no task may join it */
-	struct tide_ref row; /* its id is zero if unused */
-	struct tide_times owed;
+	__u64 key;		/* of the tasks' cgroup; zero if no task may join it */
+	struct tide_ref row;	/* its id is zero if unused */
+	struct tide_times owed; /* CPU time that is yet to be added to the row */
+	__u32 usage;		/* of the tasks' memory cgroup, at the last check */
+	__u32 checked;		/* the tick of the last check before a slice */
+	__u32 ran;		/* the tick in which a slice last began */
 };
 
 /* A thread changed cgroups while it ran, at these counters. */
@@ -158,9 +209,18 @@ struct tide_move {
 	struct tide_times at;
 };
 
+/* The last runtime that a thread is known to have had in its present cgroup. */
+struct tide_booking {
+	__u64 task;
+	__u64 runtime;
+	__u64 lag; /* how much the kernel may have left unbooked since */
+};
+
+/* A memory cgroup that has changed on one CPU, and is to be read again. */
 struct tide_gate {
-	__u64 owner;
-	__u64 pages;
+	__u64 owner; /* of its folios; zero if unused */
+	__u32 slot;
+	__u32 grew; /* so the reading is also a look for peaks */
 };
 
 /* What a CPU has done since it was last settled. */
@@ -171,17 +231,23 @@ enum tide_activity {
 	TIDE_SETTLING,
 };
 
-/* One CPU's state. User space only reads it; only the log of moves has a remote writer. */
+/* One CPU's state. User space only reads it; only the last two fields have remote writers. */
 struct tide_cpu {
-	__u64 task; /* the running task; zero when idle */
+	__u64 task;    /* the running task; zero when idle */
+	__u64 css_set; /* which it had when its slice began */
 	struct tide_times since;
 	__u32 account; /* of the running task */
 	__u32 activity;
 	__u32 moves_written;
 	__u32 moves_read;
+	__u32 pages;  /* inserted, activated or evicted since the gates were last read */
+	__u8 evicted; /* some of them were evicted */
 	struct tide_account accounts[TIDE_ACCOUNTS];
+	struct tide_gate gates[TIDE_GATES];
+	__u64 percpu_offset; /* of the kernel's data for this CPU, if @has_offset */
+	__u8 has_offset;
+	struct tide_booking booking;
 	struct tide_move moves[TIDE_MOVES];
-	struct tide_gate gates[1 << TIDE_GATE_BITS];
 } __attribute__((aligned(64)));
 
 /* Rows that one run of the refresh program covers. */

@@ -13,10 +13,11 @@ ON_HOST = $(INTEGRATION) $(TOOLS) $(BUILD)/sanitized/cgtide
 FUZZER = $(BUILD)/sanitized/fuzzer $(BUILD)/tests/fuzz/seed.o
 
 # Debian suites: Linux 5.10, 6.1, 6.12 and the newest. The last two are built without v1's memory.
-SUITES = bullseye bullseye:v1 bookworm bookworm:v1 bookworm:arm64 trixie trixie:arm64 trixie-backports
+SUITES = bullseye bullseye:v1 bookworm bookworm:v1 bookworm:arm64 trixie trixie:arm64 trixie-backports \
+	trixie:8cpus trixie:arm64-16k
 QUICK_SUITES = bookworm trixie
 PACKAGES = static image-root deb $(BUILD)/cgtide.1
-kernels_of = $(patsubst %,$(BUILD)/kernels/%/vmlinuz,$(subst :,-,$(subst :v1,,$(1))))
+kernels_of = $(patsubst %,$(BUILD)/kernels/%/vmlinuz,$(subst :,-,$(subst :v1,,$(subst :8cpus,,$(1)))))
 ARM64_ROOT = $(abspath $(BUILD))/arm64/sysroot
 
 RUN_HOST = BUILD=$(BUILD) tests/integration/run $(TESTS)
@@ -104,7 +105,9 @@ $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) -O2 -g -MMD -MP -c $< -o $@
 
-$(BUILD)/tests/integration/workload $(BUILD)/tests/k8s/pause: %: %.o
+$(BUILD)/tests/integration/workload: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/integration/puppet/*.c))
+$(BUILD)/tests/k8s/pause: $(BUILD)/tests/k8s/pause.o
+$(BUILD)/tests/integration/workload $(BUILD)/tests/k8s/pause:
 	$(CC) -static $^ -pthread -o $@
 
 # The benchmarks use the tests' harness, and run as one more suite.

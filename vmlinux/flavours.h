@@ -34,6 +34,14 @@ struct folio___flags {
 	unsigned long _flags_1;
 };
 
+struct cgroup_rstat_cpu {
+	struct cgroup_base_stat bstat;
+};
+
+struct cgroup___rstat {
+	struct cgroup_rstat_cpu *rstat_cpu;
+};
+
 struct mem_cgroup___array {
 	atomic_long_t vmstats[1];
 };

@@ -39,6 +39,7 @@ enum {
 enum cgroup_subsys_id {
 	cpu_cgrp_id,
 	memory_cgrp_id,
+	hugetlb_cgrp_id,
 };
 
 enum memcg_memory_event {
@@ -47,11 +48,23 @@ enum memcg_memory_event {
 };
 
 enum memcg_stat_item {
+	MEMCG_SWAP,
+	MEMCG_SOCK,
+	MEMCG_PERCPU_B,
+	MEMCG_KMEM,
 	MEMCG_NR_STAT,
 };
 
 enum node_stat_item {
+	NR_SLAB_RECLAIMABLE_B,
+	NR_SLAB_UNRECLAIMABLE_B,
 	NR_SHMEM,
+	NR_KERNEL_STACK_KB,
+	NR_PAGETABLE,
+};
+
+enum scx_ent_flags {
+	SCX_TASK_STATE_MASK,
 };
 
 enum zone_type {
@@ -59,6 +72,7 @@ enum zone_type {
 };
 
 enum pageflags {
+	PG_active,
 	PG_head,
 	PG_swapbacked,
 };
@@ -106,6 +120,10 @@ struct idr {
 
 struct hrtimer {
 	unsigned char is_soft;
+};
+
+struct bpf_array {
+	void *pptrs[1];
 };
 
 /* Files */
@@ -162,11 +180,24 @@ struct cgroup_subsys_state {
 	u64 serial_nr;
 };
 
+struct task_cputime {
+	unsigned long long sum_exec_runtime;
+};
+
+struct cgroup_base_stat {
+	struct task_cputime cputime;
+};
+
+struct cgroup_rstat_base_cpu {
+	struct cgroup_base_stat bstat;
+};
+
 struct cgroup {
 	struct cgroup_subsys_state self;
 	struct kernfs_node *kn;
 	struct cgroup_subsys_state *subsys[1];
 	struct cgroup_root *root;
+	struct cgroup_rstat_base_cpu *rstat_base_cpu;
 };
 
 struct css_set {
@@ -192,12 +223,18 @@ struct page {
 
 struct obj_cgroup {
 	struct mem_cgroup *memcg;
+	bool is_root;
 };
 
 struct page_counter {
 	atomic_long_t usage;
+	unsigned long high;
 	unsigned long max;
 	unsigned long watermark;
+};
+
+struct hugetlb_cgroup {
+	struct page_counter hugepage[1];
 };
 
 struct lru_gen_folio {
@@ -223,6 +260,8 @@ struct mem_cgroup {
 	struct cgroup_subsys_state css;
 	struct page_counter memory;
 	struct page_counter memsw;
+	struct page_counter kmem;
+	struct page_counter tcpmem;
 	struct memcg_vmstats *vmstats;
 	atomic_long_t memory_events_local[1];
 	struct mem_cgroup_per_node *nodeinfo[1];
@@ -255,13 +294,15 @@ struct sched_entity {
 	u64 prev_sum_exec_runtime;
 };
 
+struct sched_ext_entity {
+	u32 flags;
+};
+
 struct signal_struct {
 	atomic_t live;
 	int nr_threads;
 	int group_exit_code;
 	unsigned int flags;
-	u64 utime;
-	u64 stime;
 	unsigned long long sum_sched_runtime;
 	unsigned long maxrss;
 };
@@ -276,6 +317,7 @@ struct task_struct {
 	unsigned char on_cpu; /* an int on older kernels, of which this is the low byte */
 	int prio;
 	struct sched_entity se;
+	struct sched_ext_entity scx;
 	u64 utime;
 	u64 stime;
 	u64 start_time;

@@ -12,6 +12,7 @@
 #include "identity/pod.h"
 #include "identity/runtime.h"
 #include "source/cgfiles.h"
+#include "source/memfiles.h"
 #include "source/procfs.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -93,8 +94,10 @@ static void fuzz_kernel_files(char *text, size_t size)
 	struct memory_stat memory;
 	struct error error;
 
-	cgfiles_parse_memory_stat(text, true, &memory);
-	cgfiles_parse_memory_stat(text, false, &memory);
+	memfiles_parse_stat(text, true, &memory);
+	memfiles_parse_stat(text, false, &memory);
+	memfiles_parse_parts(text, true, &(struct metrics){});
+	memfiles_parse_parts(text, false, &(struct metrics){});
 	cgfiles_parse_cpu_stat(text, &reading);
 	procfs_parse_stat(text, &process);
 	layout_open(&layout, fuzz_file("mountinfo", text, size), CGROUP_ROOT_DEFAULT, &error);

@@ -206,7 +206,7 @@ static void two_busy_threads_reach_bucket_two(void **source)
 	agent_stop(agent);
 }
 
-static void a_sliver_of_a_period_at_the_end_reaches_no_bucket(void **state)
+static void a_sliver_of_a_period_at_the_end_reaches_no_higher_bucket(void **state)
 {
 	const char *cgroup = cgroup_make("busy");
 	struct agent *agent;
@@ -217,6 +217,7 @@ static void a_sliver_of_a_period_at_the_end_reaches_no_bucket(void **state)
 	child_wait(agent->child);
 	agent_stop(agent);
 	sample = only_event(agent, "sample", cgroup);
+	assert_string_equal(dump(only_event(agent, "cpu_bucket", cgroup), "buckets"), "[1]");
 	assert_near(real(sample, "cpu_cores") * MAX(number(sample, "interval_us"), SEC),
 		    number(sample, "cpu_delta_us"), 1);
 }
@@ -232,7 +233,7 @@ int main(void)
 		TEST(a_task_whose_switch_in_was_not_shown),
 		EACH_SOURCE_TEST(user_and_system_time_are_told_apart),
 		EACH_SOURCE_TEST(two_busy_threads_reach_bucket_two),
-		TEST(a_sliver_of_a_period_at_the_end_reaches_no_bucket),
+		TEST(a_sliver_of_a_period_at_the_end_reaches_no_higher_bucket),
 	};
 
 	return harness_main(tests);

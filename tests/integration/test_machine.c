@@ -231,7 +231,9 @@ static void without_the_jit(void **state)
 /* This cannot be undone, so it comes last of all. */
 static void under_full_lockdown(void **state)
 {
-	require(spit("/sys/kernel/security/lockdown", "confidentiality"));
+	/* Neither the command line nor, as in a container, securityfs tells of it. */
+	require(spit("/sys/kernel/security/lockdown", "confidentiality") &&
+		!umount("/sys/kernel/security"));
 	assert_falls_back(NULL, "refused the BPF programs", "lockdown=integrity");
 }
 
@@ -250,9 +252,6 @@ int main(void)
 		TEST(under_full_lockdown),
 	};
 
-	if (!getenv("TEST_GUEST")) {
-		fputs("These tests run only in a guest: use `make test-vm`.\n", stderr);
-		return 1;
-	}
+	harness_require_guest();
 	return harness_main(tests);
 }

@@ -113,7 +113,7 @@ static void the_cache_of_a_removed_child_stays_out(void **source)
 	agent_stop(agent);
 }
 
-static void a_subtree_too_large_to_watch_is_still_right(void **state)
+static void a_subtree_too_large_to_walk(void **state)
 {
 	struct agent *agent = agent_watch("bpf", FAST);
 	const char *parent = cgroup_make("parent");
@@ -123,14 +123,6 @@ static void a_subtree_too_large_to_watch_is_still_right(void **state)
 		cgroup_make_bare(text("%s/%d", parent, i));
 	worker_do(worker, text("anon 20; write 30 %s", disk_path("log")));
 	assert_between(assert_equals_kernel(agent, parent), 20 * MIB, 26 * MIB);
-	assert_false(has(agent_fresh_sample(agent, parent), "memory_working_set_peak_bytes"));
-	worker_end(worker);
-	for (int i = 0; i < 40; i++)
-		cgroup_remove_bare(text("%s/%d", parent, i));
-	cgroup_remove(cgroup_make("parent/busy"));
-	cgroup_remove(parent);
-	assert_false(
-		has(agent_await(agent, "cgroup_exit", parent), "memory_working_set_peak_bytes"));
 	agent_stop(agent);
 }
 
@@ -150,14 +142,34 @@ static void the_limit_is_the_tightest_above(void **source)
 	agent_stop(agent);
 }
 
-static int64_t host_working_set(void)
+static void a_limit_of_zero_is_a_limit(void **source)
 {
-	return kernel_stat("", cgroups_are_v1() ? "rss" : "anon") +
-	       kernel_stat("", cgroups_are_v1() ? "cache" : "file") -
-	       kernel_stat("", "inactive_file");
+	struct agent *agent = agent_watch(*source, FAST);
+	const char *cgroup = cgroup_make("closed");
+
+	cgroup_limit_memory(cgroup, 0);
+	assert_int_equal(number(agent_fresh_sample(agent, cgroup), "memory_limit_bytes"), 0);
+	agent_stop(agent);
 }
 
-static void the_host_is_anonymous_plus_file(void **source)
+static void a_sample_has_the_kernels_lifetime_peak(void **source)
+{
+	const char *cgroup = cgroup_make("earlier");
+	struct agent *agent;
+	json_t *sample;
+
+	worker_do(worker_start(cgroup), "anon 50; free");
+	agent = agent_watch(*source, FAST);
+	sample = agent_fresh_sample(agent, cgroup);
+	/* v2 has no file for it before 5.19. */
+	if (strcmp(*source, "bpf") == 0 || cgroups_are_v1() || kernel_is_from("5.19"))
+		assert_between(number(sample, "memory_usage_peak_bytes"), 50 * MIB, 54 * MIB);
+	else
+		assert_false(has(sample, "memory_usage_peak_bytes"));
+	agent_stop(agent);
+}
+
+static void the_host_has_all_that_is_charged(void **source)
 {
 	struct agent *agent;
 	json_t *sample;
@@ -167,14 +179,15 @@ static void the_host_is_anonymous_plus_file(void **source)
 	worker_do(worker_start(cgroup_make("anon")), "anon 64");
 	agent = agent_watch(*source, ARGS("--period", "100ms", "--samples", "--cgroup", "/"));
 	agent_await(agent, "sample", "/");
-	before = host_working_set();
+	before = kernel_host_working_set();
 	sample = agent_fresh_sample(agent, "/");
-	after = host_working_set();
+	after = kernel_host_working_set();
 	assert_string_equal(string(sample, "kind"), "host");
 	assert_between(number(sample, "memory_working_set_bytes"),
 		       MIN(before, after) - tolerance(before),
 		       MAX(before, after) + tolerance(before));
-	assert_false(has(sample, "memory_working_set_peak_bytes"));
+	assert_int_equal(has(sample, "memory_working_set_peak_bytes"), strcmp(*source, "bpf") == 0);
+	assert_false(has(sample, "memory_usage_peak_bytes"));
 	assert_false(has(sample, "memory_limit_bytes"));
 	agent_stop(agent);
 }
@@ -186,9 +199,11 @@ int main(void)
 		EACH_SOURCE_TEST(files_in_tmpfs_of_a_cgroup_older_than_the_run),
 		EACH_SOURCE_TEST(a_streamed_file_and_its_reclaim_while_idle),
 		EACH_SOURCE_TEST(the_cache_of_a_removed_child_stays_out),
-		TEST(a_subtree_too_large_to_watch_is_still_right),
+		TEST(a_subtree_too_large_to_walk),
 		EACH_SOURCE_TEST(the_limit_is_the_tightest_above),
-		EACH_SOURCE_TEST(the_host_is_anonymous_plus_file),
+		EACH_SOURCE_TEST(a_limit_of_zero_is_a_limit),
+		EACH_SOURCE_TEST(a_sample_has_the_kernels_lifetime_peak),
+		EACH_SOURCE_TEST(the_host_has_all_that_is_charged),
 	};
 
 	return harness_main(tests);

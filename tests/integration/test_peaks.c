@@ -1,40 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Memory between samples. */
-#include "harness/agent.h"
-
-#define POD "kubepods/pod11111111-2222-4333-8444-555555555555"
-
-/* No sample falls within the test: the only one is taken as the agent stops. */
-#define UNSAMPLED ARGS("--period", "1h", "--samples")
-
-static json_t *closing_sample(struct agent *agent, const char *cgroup)
-{
-	if (!child_has_ended(agent->child)) {
-		usleep(50 * MS);
-		agent_stop(agent);
-	}
-	return only_event(agent, "sample", cgroup);
-}
-
-/* The figures of the moment when a burst is held, from the kernel's files. */
-struct summit {
-	int64_t working_set;
-	int64_t anon_shmem;
-};
-
-static struct summit summit_of(const char *cgroup)
-{
-	return (struct summit){ kernel_working_set(cgroup), kernel_anon_shmem(cgroup) };
-}
-
-static void assert_peak(const json_t *event, struct summit summit, int cpus)
-{
-	int64_t tolerance = MAX(summit.working_set / 50, (cpus + 1) * MIB);
-
-	assert_near(number(event, "memory_working_set_peak_bytes"), summit.working_set, tolerance);
-	assert_near(number(event, "memory_anon_shmem_peak_bytes"), summit.anon_shmem, tolerance);
-	assert_between(number(event, "memory_working_set_bytes"), 0, 16 * MIB);
-}
+#include "harness/peaks.h"
 
 /* A burst that is freed at once should add its size to what the cgroup had. */
 static void assert_burst_is_seen(const char *commands)
@@ -114,24 +80,6 @@ static void a_burst_in_a_cgroup_full_of_cache(void **state)
 	assert_peak(closing_sample(agent, cgroup), summit, 1);
 }
 
-/* Holds the agent between two samples while @commands run. Returns the sample after them. */
-static json_t *between_samples(struct agent *agent, struct worker *worker, const char *cgroup,
-			       const char *commands)
-{
-	int64_t resumed_us;
-	json_t *sample;
-
-	agent_fresh_sample(agent, cgroup);
-	kill(agent->child->pid, SIGSTOP);
-	worker_do(worker, commands);
-	resumed_us = wall_us();
-	kill(agent->child->pid, SIGCONT);
-	do
-		sample = agent_await(agent, "sample", cgroup);
-	while (time_of(sample) < resumed_us);
-	return sample;
-}
-
 static void a_smaller_burst_after_a_larger_one(void **state)
 {
 	struct agent *agent = agent_watch("bpf", ARGS("--period", "300ms", "--samples"));
@@ -179,14 +127,6 @@ static void writing_to_disk_is_no_peak(void **state)
 	worker_do(worker_start(cgroup), text("write 1024 %s", disk_path("large")));
 	assert_near(number(closing_sample(agent, cgroup), "memory_working_set_peak_bytes"), 0,
 		    1024 * MIB / 20);
-}
-
-static const char *container(char digit)
-{
-	char id[65] = "";
-
-	memset(id, digit, sizeof(id) - 1);
-	return cgroup_make(text(POD "/%s", id));
 }
 
 static void a_pod_has_the_peak_of_the_sum(void **state)

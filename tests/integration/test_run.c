@@ -227,6 +227,18 @@ static void four_generations(void **state)
 	assert_true(json_is_false(at(report, "generations.steady_growth")));
 }
 
+/* Where small pages are larger than 4 KiB, a huge one has more than 1,024 of them. */
+static void huge_pages_of_any_size_count_whole(void **state)
+{
+	int64_t before = number_in("/proc/vmstat", "thp_fault_alloc");
+	json_t *report = run_report(FED("huge 128; drop 0 64"),
+				    ARGS("--generations", "--method", "bpf", workload_path()));
+
+	assert_between(number_in("/proc/vmstat", "thp_fault_alloc") - before, 4, INT64_MAX);
+	assert_near(number(at(report, "generations"), "alive_bytes"), 64 * MIB, 2 * MIB);
+	assert_near(number(report, "memory_anon_shmem_peak_bytes"), 128 * MIB, 3 * MIB);
+}
+
 /* Whoever is reading its /proc files as it exits is left to free its memory. */
 static void memory_freed_by_an_onlooker_was_alive(void **state)
 {
@@ -325,6 +337,7 @@ int main(void)
 		TEST(repeats_give_medians_and_spread),
 		TEST(another_user_gets_proc),
 		TEST(four_generations),
+		TEST(huge_pages_of_any_size_count_whole),
 		TEST(memory_freed_by_an_onlooker_was_alive),
 		TEST(memory_freed_by_competing_processes_is_dead),
 		TEST(a_leak_stands_out_from_churn),

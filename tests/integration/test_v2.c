@@ -92,11 +92,32 @@ static void a_short_job_has_its_throttling_and_limit(void **state)
 	agent_stop(agent);
 }
 
+static void near_limit_takes_memory_high_if_that_is_lower(void **source)
+{
+	struct agent *agent = agent_watch(*source, ARGS("--period", "100ms", "--samples"));
+	const char *cgroup = cgroup_make("slice/service");
+	struct worker *worker = worker_start(cgroup);
+	json_t *usage;
+
+	assert_false(has(agent_fresh_sample(agent, cgroup), "memory_high_bytes"));
+	cgroup_limit_memory(cgroup, 500 * MIB);
+	require(spit(cgroup_file(cgroup, "memory.high"), "200M") &&
+		spit(cgroup_file(cgroup_make("slice"), "memory.high"), "64M"));
+	worker_do(worker, "anon 60");
+	do
+		usage = agent_await(agent, "usage", cgroup);
+	while (!has_reason(usage, "near_limit"));
+	assert_int_equal(number(usage, "memory_high_bytes"), 64 * MIB);
+	assert_int_equal(number(usage, "memory_limit_bytes"), 500 * MIB);
+	agent_stop(agent);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_group_kill_names_each_victim_once),
 		EACH_SOURCE_TEST(the_memory_controller_may_come_and_go),
+		EACH_SOURCE_TEST(near_limit_takes_memory_high_if_that_is_lower),
 		TEST(a_short_job_has_its_throttling_and_limit),
 	};
 

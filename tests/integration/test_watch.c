@@ -233,7 +233,11 @@ static void doctor_finds_the_numbers_equal(void **state)
 	assert_contains(agent_stdout(doctor), "ok    bpf ");
 	assert_contains(agent_stdout(doctor),
 			kernel_is_from("6.2") ? "with plain loads" : "through a helper");
-	assert_contains(agent_stdout(doctor), "ok    cpu ");
+	assert_contains(agent_stdout(doctor), "ok    cpu       the host agrees");
+	assert_contains(agent_stdout(doctor),
+			slurp("/proc/pressure/cpu") && *slurp("/proc/pressure/cpu") ?
+				"ok    pressure" :
+				"warn  pressure");
 	assert_contains(agent_stdout(doctor), "ok    memory ");
 	assert_int_equal(child_wait(doctor->child), 0);
 }

@@ -14,6 +14,10 @@
 #include "engine/crosscheck.h"
 #include "source/bpf/diagnose.h"
 #include "source/cgfiles.h"
+#include "source/memfiles.h"
+
+#define FIX_FOR_WRONG_NUMBERS \
+	"use --source cgroupfs on this kernel, and report this output as a bug"
 
 enum verdict {
 	VERDICT_OK,
@@ -65,6 +69,26 @@ static void check_kernel(struct doctor *doctor)
 	say(doctor, VERDICT_WARN, "btf", "%s", error.text);
 }
 
+/* The memory controller counts them only from 6.13, and only with a mount option. */
+static void check_hugetlb(struct doctor *doctor, const struct row *host)
+{
+	const struct cgroup_layout *layout = &doctor->layout;
+	struct metrics counted = {};
+	struct metrics used = {};
+	char enabled[256];
+
+	memfiles_read_hugetlb(layout, host, &used);
+	memfiles_read_parts(layout, host, &counted);
+	hierarchy_read(&layout->hugetlb, host->path, "cgroup.subtree_control", enabled,
+		       sizeof(enabled));
+	if (!metrics_get(&used, METRIC_HUGETLB) || metrics_has(&counted, METRIC_HUGETLB) ||
+	    layout->hugetlb.v1 || strstr(enabled, "hugetlb"))
+		return;
+	say(doctor, VERDICT_WARN, "hugetlb", "%s is in use, and the kernel counts it for no cgroup",
+	    units_size(metrics_get(&used, METRIC_HUGETLB)).text);
+	fix("enable the hugetlb controller, or from Linux 6.13 mount with memory_hugetlb_accounting");
+}
+
 static void check_cgroups(struct doctor *doctor)
 {
 	const struct cgroup_layout *layout = &doctor->layout;
@@ -81,7 +105,7 @@ static void check_cgroups(struct doctor *doctor)
 		fix("mount the host's " CGROUP_ROOT_DEFAULT
 		    " read-only, and name it in --cgroup-root");
 	}
-	if (!cgfiles_read_memory_stat(layout, layout->rows.top, &stat)) {
+	if (!memfiles_read_stat(layout, layout->rows.top, &stat)) {
 		say(doctor, VERDICT_WARN, "memory",
 		    "the controller is off, so there are no figures");
 		fix("boot with cgroup_enable=memory, and without cgroup_disable=memory");
@@ -91,7 +115,8 @@ static void check_cgroups(struct doctor *doctor)
 		say(doctor, VERDICT_WARN, "memory", "parents do not count their children's memory");
 		fix("write 1 to memory.use_hierarchy before any cgroup is made");
 	}
-	cgfiles_complete(layout, &host, DETAIL_EVENT, false, &metrics);
+	check_hugetlb(doctor, &host);
+	cgfiles_read_pressure(layout, &host, DETAIL_EVENT, &metrics);
 	if (metrics_has(&metrics, METRIC_CPU_WAIT)) {
 		say(doctor, VERDICT_OK, "pressure",
 		    "the kernel counts time spent waiting for a CPU");
@@ -114,7 +139,25 @@ static void report_agreement(struct doctor *doctor, const char *topic, const cha
 		say(doctor, VERDICT_FAIL, topic, "%u of %u cgroups differ from %s, %s by %s",
 		    agreement->differing, agreement->compared, files, agreement->worst_path,
 		    format(agreement->worst).text);
-		fix("use --source cgroupfs on this kernel, and report this output as a bug");
+		fix(FIX_FOR_WRONG_NUMBERS);
+	}
+}
+
+static void report_host_cpu(struct doctor *doctor, const struct agreement *agreement)
+{
+	const char *files =
+		doctor->layout.rows.v1 ? "cpuacct.usage" : "its cgroups and the root's threads";
+
+	if (!agreement->compared) {
+		say(doctor, VERDICT_WARN, "cpu", "the host's time cannot be compared with %s",
+		    files);
+	} else if (!agreement->differing) {
+		say(doctor, VERDICT_OK, "cpu", "the host agrees with %s, to %s", files,
+		    units_duration(agreement->worst).text);
+	} else {
+		say(doctor, VERDICT_FAIL, "cpu", "the host differs from %s by %s", files,
+		    units_duration(agreement->worst).text);
+		fix(FIX_FOR_WRONG_NUMBERS);
 	}
 }
 
@@ -135,8 +178,10 @@ static void check_numbers(struct doctor *doctor)
 		say(doctor, VERDICT_WARN, "capacity", "some cgroups do not fit the table");
 		fix("raise --max-cgroups");
 	}
-	report_agreement(doctor, "cpu", doctor->layout.rows.v1 ? "cpuacct.usage" : "cpu.stat",
-			 &result.cpu, units_duration);
+	if (!doctor->layout.rows.v1)
+		report_agreement(doctor, "cpu", "cpu.stat", &result.cpu, units_duration);
+	if (doctor->layout.top_is_host)
+		report_host_cpu(doctor, &result.host_cpu);
 	report_agreement(doctor, "memory", "usage minus inactive_file", &result.memory, units_size);
 }
 

@@ -109,7 +109,7 @@ const struct setting setting_table[] = {
 	  &value_address, FIELD(listen), WATCH },
 	{ "peak-window", "TIME", "1m", "how long a peak stays in /metrics",
 	  &value_span, FIELD(registry.peak_window_us), WATCH },
-	{ "max-series", "COUNT", "50000", "the most series for rows in /metrics",
+	{ "max-series", "COUNT", "60000", "the most series for rows in /metrics",
 	  &value_positive, FIELD(registry.max_series), WATCH },
 
 	{ "json", "FILE", NULL, "write the whole report here",

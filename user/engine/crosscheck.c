@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "source/bpf/tracer.h"
 #include "source/cgroupfs.h"
+#include "source/root_threads.h"
 
 #define ROUNDS 4
 #define PAUSE_US (250 * US_PER_MS)
@@ -38,6 +39,7 @@ struct subject {
 	uint64_t id;
 	char *path;
 	bool is_host;
+	bool is_below_host; /* directly */
 	struct metrics now[SIDE_COUNT];
 	struct metrics previous[SIDE_COUNT];
 	struct closest cpu;
@@ -49,7 +51,9 @@ struct checker {
 	struct observer observer;
 	struct subject *subjects;
 	enum side side;
-	bool v1;
+	const struct cgroup_layout *layout;
+	struct root_threads
+		threads[SIDE_COUNT]; /* before this round's BPF poll, and after the last */
 };
 
 static void on_review(struct observer *observer, struct row *row)
@@ -76,6 +80,7 @@ static void on_sample(struct observer *observer, struct row *row, struct sample 
 	}
 	text_replace(&subject->path, row->path);
 	subject->is_host = row->kind == KIND_HOST;
+	subject->is_below_host = row->parent && row->parent->kind == KIND_HOST;
 	subject->now[checker->side] = sample->metrics;
 }
 
@@ -102,29 +107,60 @@ static uint64_t cpu_between(const struct subject *subject, enum side from, enum 
 				metrics_get(&subject->previous[from], METRIC_CPU_USAGE));
 }
 
-static void end_round(const struct checker *checker, struct subject *subject)
+static bool has_cpu(const struct subject *subject)
+{
+	return all_have(subject->now, METRIC_CPU_USAGE) &&
+	       all_have(subject->previous, METRIC_CPU_USAGE);
+}
+
+/*
+ * v2's root counts in ticks, which can be far off. What the host has beyond its children is the
+ * time of the root's own threads, so it is no less than that of the ones that are still there.
+ */
+static void judge_v2_host(const struct checker *checker, struct subject *host)
+{
+	uint64_t least_us = root_threads_growth_us(&checker->threads[FILES_AFTER],
+						   &checker->threads[FILES_BEFORE]);
+	uint64_t rounding_us = 1;
+
+	for (const struct subject *each = checker->subjects; each; each = each->hh.next) {
+		if (each->is_below_host && has_cpu(each)) {
+			least_us += cpu_between(each, BPF, BPF);
+			rounding_us++;
+		}
+	}
+	judge(&host->cpu, cpu_between(host, BPF, BPF), least_us, UINT64_MAX, rounding_us);
+}
+
+static void compare(const struct checker *checker, struct subject *subject)
 {
 	const struct metrics *now = subject->now;
 	uint64_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
 	uint64_t bytes = metrics_get(&now[BPF], METRIC_WORKING_SET);
-	/*
-	 * v2's root counts in ticks, unlike the rest. On v1 it is the other way round: only the two
-	 * roots are sure to hold the same tasks.
-	 */
-	bool same_counter = checker->v1 == subject->is_host;
+	bool v1 = checker->layout->rows.v1;
 
-	if (same_counter && all_have(now, METRIC_CPU_USAGE) &&
-	    all_have(subject->previous, METRIC_CPU_USAGE))
+	/* On v1, only the two roots are sure to hold the same tasks. */
+	if (has_cpu(subject) && v1 == subject->is_host)
 		judge(&subject->cpu, cpu_between(subject, BPF, BPF),
 		      cpu_between(subject, FILES_AFTER, FILES_BEFORE),
 		      cpu_between(subject, FILES_BEFORE, FILES_AFTER), cpus * clock_tick_us());
+	else if (has_cpu(subject) && subject->is_host)
+		judge_v2_host(checker, subject);
 	/* The files may be 64 pages behind for each CPU. */
-	if (!subject->is_host && all_have(now, METRIC_WORKING_SET))
+	if (all_have(now, METRIC_WORKING_SET))
 		judge(&subject->memory, bytes, metrics_get(&now[FILES_BEFORE], METRIC_WORKING_SET),
 		      metrics_get(&now[FILES_AFTER], METRIC_WORKING_SET),
 		      MAX(MAX(bytes / 100, MIB), cpus * 64 * getpagesize()));
-	memcpy(subject->previous, subject->now, sizeof(subject->now));
-	memset(subject->now, 0, sizeof(subject->now));
+}
+
+static void end_round(struct checker *checker)
+{
+	for (struct subject *each = checker->subjects; each; each = each->hh.next)
+		compare(checker, each);
+	for (struct subject *each = checker->subjects; each; each = each->hh.next) {
+		memcpy(each->previous, each->now, sizeof(each->now));
+		memset(each->now, 0, sizeof(each->now));
+	}
 }
 
 static void tally(struct agreement *agreement, const struct closest *closest, const char *path)
@@ -147,14 +183,15 @@ static int run_rounds(struct checker *checker, struct source *bpf, struct source
 {
 	for (int round = 0; round < ROUNDS; round++) {
 		usleep(round ? PAUSE_US : 0);
+		root_threads_read(&checker->threads[FILES_BEFORE], checker->layout);
 		for (checker->side = 0; checker->side < SIDE_COUNT; checker->side++) {
 			struct source *source = checker->side == BPF ? bpf : files;
 
 			if (source->ops->poll(source, error))
 				return -EIO;
 		}
-		for (struct subject *each = checker->subjects; each; each = each->hh.next)
-			end_round(checker, each);
+		end_round(checker);
+		root_threads_read(&checker->threads[FILES_AFTER], checker->layout);
 	}
 	return 0;
 }
@@ -166,17 +203,20 @@ static void conclude(struct checker *checker, struct crosscheck *result)
 	HASH_CLEAR(hh, checker->subjects);
 	for (struct subject *next; subject; subject = next) {
 		next = subject->hh.next;
-		tally(&result->cpu, &subject->cpu, subject->path);
+		tally(subject->is_host ? &result->host_cpu : &result->cpu, &subject->cpu,
+		      subject->path);
 		tally(&result->memory, &subject->memory, subject->path);
 		free(subject->path);
 		free(subject);
 	}
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		root_threads_release(&checker->threads[side]);
 }
 
 int crosscheck_run(const struct cgroup_layout *layout, uint32_t max_cgroups,
 		   struct crosscheck *result, struct error *error)
 {
-	struct checker checker = { .observer = observer_deaf, .v1 = layout->rows.v1 };
+	struct checker checker = { .observer = observer_deaf, .layout = layout };
 	struct source_config config = { layout, event_base_new(), &checker.observer, max_cgroups,
 					.process_exits = true };
 	struct source *files = NULL;

@@ -13,7 +13,8 @@ struct agreement {
 };
 
 struct crosscheck {
-	struct agreement cpu;	 /* time used during the check, in microseconds */
+	struct agreement cpu; /* time used during the check, in microseconds */
+	struct agreement host_cpu;
 	struct agreement memory; /* working set, in bytes */
 	uint64_t lost_cgroups;
 	bool plain_loads;

@@ -34,8 +34,7 @@ static void print_metrics(FILE *out, const struct metrics *metrics)
 		const struct metric_info *info = &metric_table[metric];
 		uint64_t value = metrics_get(metrics, metric);
 
-		if (!info->label || !metrics_has(metrics, metric) ||
-		    (metric == METRIC_CPU_THROTTLED && !value))
+		if (!info->label || !metrics_has(metrics, metric) || (info->usually_zero && !value))
 			continue;
 		fprintf(out, " %s=", info->label);
 		if (info->unit == UNIT_US)

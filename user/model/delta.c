@@ -29,16 +29,16 @@ static bool is_new_spike(const struct delta_rule *rule, const struct delta_state
 	       (!state->spike || differs(rule, peak, state->spike));
 }
 
-/* Fires above 90% of the limit, and not again until a period has stayed under 80%. */
+/* Fires above 90% of the lower limit, and not again until a period has stayed under 80%. */
 static bool nears_limit(struct delta_state *state, const struct sample *sample)
 {
-	unsigned __int128 limit = metrics_get(&sample->metrics, METRIC_MEMORY_LIMIT);
 	unsigned __int128 peak = sample_peak(sample);
 	bool armed = !state->near_limit;
+	uint64_t limit;
 
-	if (!metrics_has(&sample->metrics, METRIC_MEMORY_LIMIT) || peak * 10 < limit * 8)
+	if (!sample_memory_ceiling(sample, &limit) || peak * 10 < (unsigned __int128)limit * 8)
 		state->near_limit = false;
-	else if (peak * 10 > limit * 9)
+	else if (peak * 10 > (unsigned __int128)limit * 9)
 		state->near_limit = true;
 	return armed && state->near_limit;
 }

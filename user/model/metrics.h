@@ -2,6 +2,7 @@
 /* The one table of measurements, which drives every encoder and parser. */
 #pragma once
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -18,6 +19,7 @@ enum metric {
 	METRIC_CPU_WAIT,
 	METRIC_CPU_LIMIT,
 	METRIC_MEMORY_LIMIT,
+	METRIC_MEMORY_HIGH,
 	METRIC_CPU_REQUEST,
 	METRIC_MEMORY_REQUEST,
 	METRIC_MEMORY_USAGE,
@@ -31,6 +33,9 @@ enum metric {
 	METRIC_SHMEM,
 	METRIC_FILE,
 	METRIC_KERNEL,
+	METRIC_SLAB_RECLAIMABLE,
+	METRIC_SWAP,
+	METRIC_HUGETLB,
 
 	/* Figures of a whole life. */
 	METRIC_USAGE_PEAK,
@@ -66,6 +71,7 @@ struct metric_info {
 	enum metric_unit unit;
 	const char *family; /* in Prometheus, after "cgtide_"; NULL if left out there */
 	const char *help;
+	bool usually_zero; /* so text shows it only when it is not */
 };
 
 extern const struct metric_info metric_table[METRIC_COUNT];
@@ -75,6 +81,8 @@ struct metrics {
 	uint64_t known;
 	uint64_t value[METRIC_COUNT];
 };
+
+static_assert(METRIC_COUNT <= 64, "metrics.known has a bit for each metric");
 
 static inline bool metrics_has(const struct metrics *metrics, enum metric metric)
 {

@@ -36,3 +36,16 @@ uint64_t sample_peak_millicores(const struct sample *sample)
 	return MAX(sample_millicores(sample),
 		   metrics_get(&sample->metrics, METRIC_CPU_PEAK) / 1000);
 }
+
+static uint64_t limit_or_none(const struct sample *sample, enum metric limit)
+{
+	return metrics_has(&sample->metrics, limit) ? metrics_get(&sample->metrics, limit) :
+						      UINT64_MAX;
+}
+
+bool sample_memory_ceiling(const struct sample *sample, uint64_t *bytes)
+{
+	*bytes = MIN(limit_or_none(sample, METRIC_MEMORY_LIMIT),
+		     limit_or_none(sample, METRIC_MEMORY_HIGH));
+	return *bytes != UINT64_MAX;
+}

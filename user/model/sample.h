@@ -20,3 +20,6 @@ uint64_t sample_peak(const struct sample *sample);
 
 /* The busiest period that it tells of, in whole millicores. */
 uint64_t sample_peak_millicores(const struct sample *sample);
+
+/* The lower of the memory limit and memory.high. False if it has neither. */
+bool sample_memory_ceiling(const struct sample *sample, uint64_t *bytes);

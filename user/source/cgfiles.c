@@ -7,50 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-
-static bool add_field(const char *text, bool v1, const char *key, uint64_t *sum)
-{
-	char total[32];
-	uint64_t value;
-
-	snprintf(total, sizeof(total), "total_%s", key);
-	if (!file_field(text, v1 ? total : key, &value))
-		return false;
-	*sum += value;
-	return true;
-}
-
-bool cgfiles_parse_memory_stat(const char *text, bool v1, struct memory_stat *stat)
-{
-	*stat = (struct memory_stat){};
-	return add_field(text, v1, v1 ? "rss" : "anon", &stat->anon) &&
-	       add_field(text, v1, v1 ? "cache" : "file", &stat->file) &&
-	       add_field(text, v1, "shmem", &stat->shmem) &&
-	       add_field(text, v1, "inactive_file", &stat->inactive_file) &&
-	       add_field(text, v1, "inactive_anon", &stat->anon_shmem) &&
-	       add_field(text, v1, "active_anon", &stat->anon_shmem) &&
-	       add_field(text, v1, "unevictable", &stat->anon_shmem);
-}
-
-bool cgfiles_read_memory_stat(const struct cgroup_layout *layout, const char *path,
-			      struct memory_stat *stat)
-{
-	char text[CGFILES_STAT_SIZE];
-
-	return !hierarchy_read(&layout->rows, path, "memory.stat", text, sizeof(text)) &&
-	       cgfiles_parse_memory_stat(text, layout->rows.v1, stat);
-}
-
-void cgfiles_set_host_memory(const struct memory_stat *stat, struct metrics *metrics)
-{
-	metrics_set_memory(metrics, stat->anon + stat->file, stat->inactive_file, stat->anon_shmem);
-}
-
-bool cgfiles_is_memory_limit(uint64_t bytes)
-{
-	/* "None" is the largest signed number, rounded down to a page. */
-	return bytes < BIT(62);
-}
+#include "source/memfiles.h"
 
 bool cgfiles_parse_cpu_stat(const char *text, struct cpu_reading *reading)
 {
@@ -60,23 +17,14 @@ bool cgfiles_parse_cpu_stat(const char *text, struct cpu_reading *reading)
 	return reading->known;
 }
 
-static bool read_number(const struct hierarchy *hierarchy, const char *path, const char *file,
-			uint64_t *value)
-{
-	char text[64];
-
-	return !hierarchy_read(hierarchy, path, file, text, sizeof(text)) &&
-	       file_number(text, value);
-}
-
 static bool read_quota(const struct hierarchy *cpu, const char *path, uint64_t *quota,
 		       uint64_t *period)
 {
 	char text[64];
 
 	if (cpu->v1)
-		return read_number(cpu, path, "cpu.cfs_quota_us", quota) &&
-		       read_number(cpu, path, "cpu.cfs_period_us", period);
+		return hierarchy_number(cpu, path, "cpu.cfs_quota_us", quota) &&
+		       hierarchy_number(cpu, path, "cpu.cfs_period_us", period);
 	return !hierarchy_read(cpu, path, "cpu.max", text, sizeof(text)) &&
 	       file_number(text, quota) && file_number(strchrnul(text, ' '), period);
 }
@@ -123,8 +71,8 @@ static void parse_pressure(const char *text, const char *line, enum metric metri
 		metrics_set(metrics, metric, value);
 }
 
-static void read_pressure(const struct cgroup_layout *layout, const struct row *row,
-			  enum detail detail, struct metrics *metrics)
+void cgfiles_read_pressure(const struct cgroup_layout *layout, const struct row *row,
+			   enum detail detail, struct metrics *metrics)
 {
 	static const struct {
 		const char *file;
@@ -149,22 +97,6 @@ static void read_pressure(const struct cgroup_layout *layout, const struct row *
 	}
 }
 
-static void read_breakdown(const struct cgroup_layout *layout, const struct row *row,
-			   struct metrics *metrics)
-{
-	const char *usage_file = layout->rows.v1 ? "memory.usage_in_bytes" : "memory.current";
-	struct memory_stat stat;
-	uint64_t usage;
-
-	if (!cgfiles_read_memory_stat(layout, row->path, &stat))
-		return;
-	metrics_set(metrics, METRIC_ANON, stat.anon);
-	metrics_set(metrics, METRIC_SHMEM, stat.shmem);
-	metrics_set(metrics, METRIC_FILE, subtract_or_zero(stat.file, stat.shmem));
-	if (row->kind != KIND_HOST && read_number(&layout->rows, row->path, usage_file, &usage))
-		metrics_set(metrics, METRIC_KERNEL, subtract_or_zero(usage, stat.anon + stat.file));
-}
-
 bool cgfiles_has_its_path(const struct cgroup_layout *layout, const struct row *row)
 {
 	CLEANUP(close_fd) int fd = hierarchy_open(&layout->rows, row->path, ".");
@@ -174,17 +106,21 @@ bool cgfiles_has_its_path(const struct cgroup_layout *layout, const struct row *
 }
 
 void cgfiles_complete(const struct cgroup_layout *layout, const struct row *row, enum detail detail,
-		      bool bandwidth, struct metrics *metrics)
+		      unsigned int wanted, struct metrics *metrics)
 {
 	struct metrics more = *metrics;
 
-	if (bandwidth)
+	if (wanted & WANT_BANDWIDTH)
 		read_cpu_limit(&layout->cpu, row, &more);
-	if (bandwidth || detail == DETAIL_ALL)
+	if (wanted & WANT_BANDWIDTH || detail == DETAIL_ALL)
 		read_throttling(&layout->cpu, row, detail, &more);
-	read_pressure(layout, row, detail, &more);
+	cgfiles_read_pressure(layout, row, detail, &more);
+	if (wanted & WANT_MEMORY_PARTS)
+		memfiles_read_parts(layout, row, &more);
+	if (wanted & WANT_HUGETLB)
+		memfiles_read_hugetlb(layout, row, &more);
 	if (detail == DETAIL_ALL)
-		read_breakdown(layout, row, &more);
+		memfiles_read_breakdown(layout, row, &more);
 	if (cgfiles_has_its_path(layout, row))
 		*metrics = more;
 }
@@ -197,29 +133,4 @@ bool cgfiles_is_populated(const struct cgroup_layout *layout, const char *path)
 	hierarchy_read(&layout->rows, path, layout->rows.v1 ? "cgroup.procs" : "cgroup.threads",
 		       text, sizeof(text));
 	return text[0] != '\0';
-}
-
-uint64_t cgfiles_oom_kills(const struct cgroup_layout *layout, const struct row *row)
-{
-	char text[CGFILES_STAT_SIZE];
-	uint64_t kills = 0;
-
-	if (row->kind == KIND_HOST)
-		file_read(AT_FDCWD, "/proc/vmstat", text, sizeof(text));
-	else
-		hierarchy_read(&layout->rows, row->path,
-			       layout->rows.v1 ? "memory.oom_control" : "memory.events", text,
-			       sizeof(text));
-	file_field(text, "oom_kill", &kills);
-	return kills;
-}
-
-uint64_t cgfiles_usage_peak(const struct cgroup_layout *layout, const struct row *row)
-{
-	uint64_t bytes = 0;
-
-	if (row->kind != KIND_HOST)
-		read_number(&layout->rows, row->path,
-			    layout->rows.v1 ? "memory.max_usage_in_bytes" : "memory.peak", &bytes);
-	return bytes;
 }

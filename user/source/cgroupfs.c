@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "source/cgfiles.h"
+#include "source/memfiles.h"
 #include "source/procfs.h"
 #include "source/stamp.h"
 #include "source/walk.h"
@@ -25,7 +26,14 @@ enum kept_file {
 	FILE_MEMORY_USAGE,
 	FILE_MEMORY_STAT,
 	FILE_MEMORY_LIMIT,
+	FILE_MEMORY_HIGH,
 	FILE_COUNT,
+};
+
+/* The tightest, with a cgroup's ancestors'. */
+struct limits {
+	uint64_t max_bytes;
+	uint64_t high_bytes;
 };
 
 struct node {
@@ -35,8 +43,8 @@ struct node {
 	struct cpu_reading cpu;
 	bool fresh;	  /* found in this period */
 	uint64_t seen_in; /* a poll's number, as is the next */
-	uint64_t limit_read_in;
-	uint64_t limit_bytes; /* the tightest, with its ancestors' */
+	uint64_t limits_read_in;
+	struct limits limits;
 	UT_hash_handle hh;
 };
 
@@ -63,6 +71,7 @@ static int open_file(const struct poller *poller, const struct node *node, enum 
 		[FILE_MEMORY_USAGE] = { "memory.current", "memory.usage_in_bytes" },
 		[FILE_MEMORY_STAT] = { "memory.stat", "memory.stat" },
 		[FILE_MEMORY_LIMIT] = { "memory.max", "memory.limit_in_bytes" },
+		[FILE_MEMORY_HIGH] = { "memory.high" },
 	};
 	const struct cgroup_layout *layout = poller->config.layout;
 	const struct hierarchy *hierarchy = &layout->rows;
@@ -134,42 +143,48 @@ static void read_cpu(struct poller *poller, struct node *node)
 	}
 }
 
-static uint64_t read_limit(struct poller *poller, struct node *node)
+static struct limits read_limits(struct poller *poller, struct node *node)
 {
+	struct limits limits = { UINT64_MAX, UINT64_MAX };
 	uint64_t own;
 
 	if (!node->row.parent && node->row.kind == KIND_HOST)
-		return UINT64_MAX;
-	if (node->limit_read_in == poller->poll)
-		return node->limit_bytes;
-	node->limit_read_in = poller->poll;
-	node->limit_bytes = UINT64_MAX;
+		return limits;
+	if (node->limits_read_in == poller->poll)
+		return node->limits;
 	if (node->row.parent)
-		node->limit_bytes =
-			read_limit(poller, container_of(node->row.parent, struct node, row));
+		limits = read_limits(poller, container_of(node->row.parent, struct node, row));
 	if (read_number(poller, node, FILE_MEMORY_LIMIT, &own))
-		node->limit_bytes = MIN(node->limit_bytes, own);
-	return node->limit_bytes;
+		limits.max_bytes = MIN(limits.max_bytes, own);
+	if (!poller->config.layout->rows.v1 && read_number(poller, node, FILE_MEMORY_HIGH, &own))
+		limits.high_bytes = MIN(limits.high_bytes, own);
+	node->limits_read_in = poller->poll;
+	node->limits = limits;
+	return limits;
 }
 
 static void read_memory(struct poller *poller, struct node *node, struct metrics *metrics)
 {
-	uint64_t limit = read_limit(poller, node);
-	char text[CGFILES_STAT_SIZE];
+	const struct cgroup_layout *layout = poller->config.layout;
+	struct limits limits = read_limits(poller, node);
+	char text[MEMFILES_STAT_SIZE];
 	struct memory_stat stat;
 	uint64_t before = 0;
 	uint64_t after;
 
-	if (cgfiles_is_memory_limit(limit))
-		metrics_set(metrics, METRIC_MEMORY_LIMIT, limit);
+	if (memfiles_is_limit(limits.max_bytes))
+		metrics_set(metrics, METRIC_MEMORY_LIMIT, limits.max_bytes);
+	if (memfiles_is_limit(limits.high_bytes))
+		metrics_set(metrics, METRIC_MEMORY_HIGH, limits.high_bytes);
 	if (node->row.kind != KIND_HOST && !read_number(poller, node, FILE_MEMORY_USAGE, &before))
 		return;
 	if (!read_file(poller, node, FILE_MEMORY_STAT, text, sizeof(text)) ||
-	    !cgfiles_parse_memory_stat(text, poller->config.layout->rows.v1, &stat))
+	    !memfiles_parse_stat(text, layout->rows.v1, &stat))
 		return;
 	/* With the usage from both sides, cache that comes or goes meanwhile is no working set. */
 	if (node->row.kind == KIND_HOST)
-		cgfiles_set_host_memory(&stat, metrics);
+		metrics_set_memory(metrics, memfiles_host_usage(layout, &node->row, &stat),
+				   stat.inactive_file, stat.anon_shmem);
 	else if (read_number(poller, node, FILE_MEMORY_USAGE, &after))
 		metrics_set_memory(metrics, MIN(before, after), stat.inactive_file,
 				   stat.anon_shmem);
@@ -326,7 +341,7 @@ static int poller_poll(struct source *source, struct error *error)
 static void poller_complete(struct source *source, struct row *row, enum detail detail,
 			    struct metrics *metrics)
 {
-	cgfiles_complete(poller_of(source)->config.layout, row, detail, true, metrics);
+	cgfiles_complete(poller_of(source)->config.layout, row, detail, WANT_ALL, metrics);
 }
 
 static void poller_census(struct source *source, struct row *row)

@@ -101,9 +101,8 @@ static int offer_to_all(struct cgroup_layout *layout, const struct mount *mount)
 		struct hierarchy *hierarchy;
 		const char *controller;
 	} roles[] = {
-		{ &layout->rows, "memory" },
-		{ &layout->cpu, "cpu" },
-		{ &layout->cpuacct, "cpuacct" },
+		{ &layout->rows, "memory" },	 { &layout->cpu, "cpu" },
+		{ &layout->cpuacct, "cpuacct" }, { &layout->hugetlb, "hugetlb" },
 		{ &layout->unified, NULL },
 	};
 	bool v1 = strcmp(mount->type, "cgroup") == 0;
@@ -152,7 +151,7 @@ int layout_open(struct cgroup_layout *layout, const char *mountinfo, const char 
 	int result;
 
 	*layout = (struct cgroup_layout){
-		.rows.fd = -1, .cpu.fd = -1, .cpuacct.fd = -1, .unified.fd = -1
+		.rows.fd = -1, .cpu.fd = -1, .cpuacct.fd = -1, .unified.fd = -1, .hugetlb.fd = -1
 	};
 	if (!realpath(directory, real))
 		return error_errno(error, -errno, "cannot find cgroups in %s", directory);
@@ -170,6 +169,7 @@ int layout_open(struct cgroup_layout *layout, const char *mountinfo, const char 
 	open_mount(&layout->cpu);
 	open_mount(&layout->cpuacct);
 	open_mount(&layout->unified);
+	open_mount(&layout->hugetlb);
 
 	/* Only v1's root has the first file, and only v2's lacks the second. */
 	layout->top_is_host = rows->v1 ? faccessat(rows->fd, "release_agent", F_OK, 0) == 0 :
@@ -190,6 +190,7 @@ void layout_close(struct cgroup_layout *layout)
 	hierarchy_close(&layout->cpu);
 	hierarchy_close(&layout->cpuacct);
 	hierarchy_close(&layout->unified);
+	hierarchy_close(&layout->hugetlb);
 	text_replace(&layout->namespace_root, NULL);
 }
 
@@ -221,4 +222,13 @@ int hierarchy_read(const struct hierarchy *hierarchy, const char *path, const ch
 
 	buffer[0] = '\0';
 	return fd < 0 ? fd : file_reread(fd, buffer, size);
+}
+
+bool hierarchy_number(const struct hierarchy *hierarchy, const char *path, const char *file,
+		      uint64_t *value)
+{
+	char text[64];
+
+	return !hierarchy_read(hierarchy, path, file, text, sizeof(text)) &&
+	       file_number(text, value);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -22,6 +23,7 @@ struct cgroup_layout {
 	struct hierarchy cpu;
 	struct hierarchy cpuacct;
 	struct hierarchy unified;
+	struct hierarchy hugetlb;
 	char *namespace_root; /* the path of that root; see procfs_find_namespace() */
 	bool top_is_host;     /* false in a container that has only its own cgroups mounted */
 };
@@ -37,6 +39,10 @@ const char *layout_name(const struct cgroup_layout *layout);
 
 /* Opens @file of the cgroup at @path. A descriptor, or a negative errno. */
 int hierarchy_open(const struct hierarchy *hierarchy, const char *path, const char *file);
+
+/* The unsigned number in that file. False if it cannot be read, or says "max". */
+bool hierarchy_number(const struct hierarchy *hierarchy, const char *path, const char *file,
+		      uint64_t *value);
 
 /* Reads the start of that file as a string. Zero or a negative errno. */
 int hierarchy_read(const struct hierarchy *hierarchy, const char *path, const char *file,

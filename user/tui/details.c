@@ -70,6 +70,11 @@ static void say_figures(struct strlist *lines, const struct entry *entry, int64_
 	say(lines, "          anonymous %s, shared %s, file %s, kernel %s",
 	    shown(latest, METRIC_ANON).text, shown(latest, METRIC_SHMEM).text,
 	    shown(latest, METRIC_FILE).text, shown(latest, METRIC_KERNEL).text);
+	if (metrics_has(latest, METRIC_MEMORY_HIGH) || metrics_get(latest, METRIC_SWAP) ||
+	    metrics_get(latest, METRIC_HUGETLB))
+		say(lines, "          high %s, swap %s, hugetlb %s",
+		    shown(latest, METRIC_MEMORY_HIGH).text, shown(latest, METRIC_SWAP).text,
+		    shown(latest, METRIC_HUGETLB).text);
 	if (state->earlier_peak_bytes || state->earlier_oom_kills)
 		say(lines, "earlier   usage peak %s with cache, OOM kills %llu",
 		    state->earlier_peak_bytes ? units_size(state->earlier_peak_bytes).text : "-",

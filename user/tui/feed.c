@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "source/cgfiles.h"
+#include "source/memfiles.h"
 #include "source/procfs.h"
 
 static struct feed *feed_of(struct sink *sink)
@@ -17,7 +17,7 @@ static struct feed *feed_of(struct sink *sink)
 /* What the kernel has counted beyond the kills that were seen to happen. */
 static uint64_t unseen_kills(const struct feed *feed, const struct entry *entry)
 {
-	return subtract_or_zero(cgfiles_oom_kills(feed->layout, &entry->row),
+	return subtract_or_zero(memfiles_oom_kills(feed->layout, &entry->row),
 				entry->state.oom_kills);
 }
 
@@ -39,7 +39,7 @@ static void on_sample(struct sink *sink, struct row *row, const struct sample *s
 		return;
 	if (!entry->state.heard_us && row->preexisting && row->kind != KIND_PROCESS)
 		board_note_earlier(feed->board, entry, unseen_kills(feed, entry),
-				   cgfiles_usage_peak(feed->layout, row));
+				   memfiles_usage_peak(feed->layout, row));
 	/* Without BPF, the kernel's count is all that tells of a kill. */
 	if (!feed->source->sees_oom_kills && row->kind != KIND_PROCESS)
 		board_count_kills(feed->board, entry, sample->time_us,

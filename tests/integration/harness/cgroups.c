@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <ftw.h>
+#include <glob.h>
 #include <limits.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -19,10 +20,9 @@ struct hierarchy {
 };
 
 static struct hierarchy v1_hierarchies[] = {
-	{ MOUNT "/memory", "memory" },
-	{ MOUNT "/cpu", "cpu" },
-	{ MOUNT "/cpuacct", "cpuacct" },
-	{ MOUNT "/unified", "" },
+	{ MOUNT "/memory", "memory" },	 { MOUNT "/cpu", "cpu" },
+	{ MOUNT "/cpuacct", "cpuacct" }, { MOUNT "/unified", "" },
+	{ MOUNT "/hugetlb", "hugetlb" },
 };
 static struct hierarchy v2_hierarchy = { MOUNT, "" };
 
@@ -376,6 +376,29 @@ int64_t kernel_anon_shmem(const char *path)
 {
 	return kernel_stat(path, "inactive_anon") + kernel_stat(path, "active_anon") +
 	       kernel_stat(path, "unevictable");
+}
+
+static int64_t kernel_active_pages(const char *path)
+{
+	return kernel_anon_shmem(path) + kernel_stat(path, "active_file");
+}
+
+int64_t kernel_host_working_set(void)
+{
+	int64_t bytes = kernel_active_pages("");
+	glob_t found = {};
+
+	/* v1 counts the kernel's memory of removed cgroups too. */
+	if (cgroups_are_v1())
+		return bytes + number_in(cgroup_file("", "memory.kmem.usage_in_bytes"), "");
+	glob(MOUNT "/*/", 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *child = found.gl_pathv[i] + strlen(MOUNT);
+
+		bytes += kernel_working_set(child) - kernel_active_pages(child);
+	}
+	globfree(&found);
+	return bytes;
 }
 
 int64_t kernel_oom_kills(const char *path)

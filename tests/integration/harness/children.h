@@ -30,7 +30,7 @@ void become_nobody(void);
 /* Keeps the test, and what it starts from now on, on one CPU. */
 void pin_self(int cpu);
 
-/* A running workload.c. */
+/* A running workload, which is built from ../puppet/. */
 struct worker {
 	struct child *child;
 	int commands;

@@ -90,6 +90,14 @@ void harness_skip(const char *reason)
 	abort();
 }
 
+void harness_require_guest(void)
+{
+	if (setting("TEST_GUEST"))
+		return;
+	fputs("These tests run only in a guest: use `make test-vm`.\n", stderr);
+	exit(1);
+}
+
 void harness_between(int64_t value, int64_t low, int64_t high, const char *what, const char *file,
 		     int line)
 {

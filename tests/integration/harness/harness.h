@@ -39,6 +39,9 @@
 int harness_run(const struct CMUnitTest *tests, size_t count);
 int harness_teardown(void **state);
 
+/* Ends the program unless it is in a guest: for tests that change the whole machine. */
+void harness_require_guest(void);
+
 /* Both end the test. A skip is a failure in CI. */
 void harness_skip(const char *reason) __attribute__((noreturn));
 void harness_fail(const char *file, int line, const char *message) __attribute__((noreturn));

@@ -17,15 +17,15 @@ static void a_successor_at_the_same_path_lends_no_figures(void **state)
 
 	unit_file("service/cpu.stat", "throttled_usec 7\n");
 	mount.fd = open(unit_path(""), O_PATH | O_CLOEXEC);
-	layout = (struct cgroup_layout){ mount, mount, mount, mount };
+	layout = (struct cgroup_layout){ mount, mount, mount, mount, mount };
 	assert_int_equal(stat(unit_path("service"), &status), 0);
 
 	row.id = status.st_ino + 1;
-	cgfiles_complete(&layout, &row, DETAIL_ALL, true, &metrics);
+	cgfiles_complete(&layout, &row, DETAIL_ALL, WANT_ALL, &metrics);
 	assert_false(metrics_has(&metrics, METRIC_CPU_THROTTLED));
 
 	row.id = status.st_ino;
-	cgfiles_complete(&layout, &row, DETAIL_ALL, true, &metrics);
+	cgfiles_complete(&layout, &row, DETAIL_ALL, WANT_ALL, &metrics);
 	assert_int_equal(metrics_get(&metrics, METRIC_CPU_THROTTLED), 7);
 	close(mount.fd);
 }

@@ -61,7 +61,8 @@ static bool is_counter(enum metric metric)
 
 static bool is_limit(enum metric metric)
 {
-	return metric == METRIC_CPU_LIMIT || metric == METRIC_MEMORY_LIMIT;
+	return metric == METRIC_CPU_LIMIT || metric == METRIC_MEMORY_LIMIT ||
+	       metric == METRIC_MEMORY_HIGH;
 }
 
 static void series_free(struct series *series)
@@ -338,8 +339,10 @@ static void update_shown(const struct registry *registry, struct series *series,
 		source->ops->complete(source, member->row, DETAIL_ALL, &costly);
 		absorb(member, &costly);
 		add_gauges(&gauges, &member->last);
-		metrics_unset(&series->kept, METRIC_CPU_LIMIT);
-		metrics_unset(&series->kept, METRIC_MEMORY_LIMIT);
+	}
+	for (enum metric metric = 0; series->members && metric < METRIC_COUNT; metric++) {
+		if (is_limit(metric))
+			metrics_unset(&series->kept, metric);
 	}
 	*shown = series->kept;
 	metrics_merge(shown, &gauges);

@@ -68,6 +68,7 @@ static int load(struct cohorts *cohorts, uint64_t cgroup_id, struct error *error
 	if (result)
 		return result;
 	cohorts->state = &cohorts->skeleton->bss->state;
+	cohorts->state->work_pages = COHORT_WORK_BYTES / getpagesize();
 	cohorts_begin(cohorts, 0);
 	result = cohorts_skeleton__attach(cohorts->skeleton);
 	return result ? diagnose_refusal(result, error) : 0;
@@ -109,7 +110,7 @@ struct cohort_size cohorts_read(const struct cohorts *cohorts, size_t index)
 	const struct cohort *cohort = &state->cohorts[index + 1];
 	uint64_t alive = subtract_or_zero(cohort->born, cohort->freed);
 
-	if (cohort->exit == state->exit && state->born_since_exit < COHORT_WORK_PAGES)
+	if (cohort->exit == state->exit && state->born_since_exit < state->work_pages)
 		alive += cohort->freed_by_exit;
 	return (struct cohort_size){ cohort->born * getpagesize(),
 				     MIN(alive, cohort->born) * getpagesize() };

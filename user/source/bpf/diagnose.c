@@ -53,15 +53,45 @@ int diagnose_btf(int code, struct error *error)
 			 "(5.10 or later), and in a container mount /sys");
 }
 
+/* Whether the kernel accepts a program that only calls @helper(word, 8, NULL). */
+static bool offers_helper(enum bpf_func_id helper)
+{
+	const struct bpf_insn program[] = {
+		{ .code = BPF_ST | BPF_MEM | BPF_DW, .dst_reg = BPF_REG_10, .off = -8 },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_X,
+		  .dst_reg = BPF_REG_1,
+		  .src_reg = BPF_REG_10 },
+		{ .code = BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_1, .imm = -8 },
+		{ .code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_2, .imm = 8 },
+		{ .code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_3 },
+		{ .code = BPF_JMP | BPF_CALL, .imm = helper },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	CLEANUP(close_fd)
+	int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual BSD/GPL", program,
+			       ARRAY_SIZE(program), NULL);
+
+	return fd >= 0;
+}
+
+/*
+ * Lockdown can come from the command line, the kernel's build or Secure Boot, and securityfs is
+ * seldom mounted in a container. So ask the kernel whether it withholds the helper.
+ */
+static bool is_locked_down(void)
+{
+	return offers_helper(BPF_FUNC_get_current_task) &&
+	       !offers_helper(BPF_FUNC_probe_read_kernel);
+}
+
 static const char *suggest_fix(int code)
 {
 	char text[4096];
 	uint64_t mode;
 
-	file_read(AT_FDCWD, "/sys/kernel/security/lockdown", text, sizeof(text));
-	if (strstr(text, "[confidentiality]"))
-		return "lockdown=confidentiality forbids reading kernel memory, "
-		       "so boot with lockdown=integrity";
+	if (is_locked_down())
+		return "the kernel is in confidentiality lockdown, which forbids reading its memory; "
+		       "use lockdown=integrity, or a kernel that does not force more";
 	if (code == -ENOMEM)
 		return "raise the memory limit, or lower --max-cgroups";
 	file_read(AT_FDCWD, "/proc/self/status", text, sizeof(text));

@@ -92,6 +92,9 @@ static int take_baselines(struct table *table)
 		if (!layout->rows.v1)
 			result = read_cpu_offset(table, node);
 	}
+	/* The running sums of the rows that were found start here. */
+	if (!result)
+		result = table_refresh(table);
 	if (!result)
 		result = settle_rows(table, table->top);
 	for (uint32_t slot = 0; slot < table->slot_end; slot++) {
@@ -125,38 +128,4 @@ int discover_cgroups(struct table *table, struct rings *rings, struct error *err
 				   "the kernel refuses to run a BPF program on request "
 				   "(that needs Linux 5.10 or later)");
 	return discovery.without_room;
-}
-
-static bool lies_between(uint64_t pages, uint64_t one, uint64_t other)
-{
-	uint64_t bytes = measure_bytes(pages);
-
-	return bytes >= MIN(one, other) && bytes <= MAX(one, other);
-}
-
-int discover_check_layout(struct table *table, struct error *error)
-{
-	const struct cgroup_layout *layout = table->config.layout;
-	bool lists_agree = false;
-
-	for (int try = 0; try < TRIES && !(lists_agree && table->shmem_trusted); try++) {
-		struct memory_stat before, after;
-		struct tide_stat_check ours;
-
-		/* Without the memory controller there is nothing to check, or to report. */
-		if (!cgfiles_read_memory_stat(layout, table->top->row.path, &before))
-			return 0;
-		if (probes_check_stats(&table->probes, table_slot(table, table->top), &ours) ||
-		    !cgfiles_read_memory_stat(layout, table->top->row.path, &after))
-			break;
-		lists_agree |= lies_between(ours.inactive_file, before.inactive_file,
-					    after.inactive_file) &&
-			       lies_between(ours.anon_shmem, before.anon_shmem, after.anon_shmem);
-		table->shmem_trusted |= lies_between(ours.shmem, before.shmem, after.shmem);
-	}
-	if (lists_agree)
-		return 0;
-	return error_set(error, -EPROTO,
-			 "this kernel keeps its memory statistics in a way that cgtide does not "
-			 "know; use a newer cgtide, or --source cgroupfs");
 }

@@ -7,6 +7,3 @@
 
 /* Returns how many cgroups are left without a row for lack of room, or a negative errno. */
 int discover_cgroups(struct table *table, struct rings *rings, struct error *error);
-
-/* Checks what BPF reads from the kernel's statistics against memory.stat. */
-int discover_check_layout(struct table *table, struct error *error);

@@ -6,12 +6,13 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/privileges.h"
 #include "plain_skeleton.h"
 #include "skeleton.h"
 #include "source/bpf/diagnose.h"
-#include "source/layout.h"
+#include "source/memfiles.h"
 
 #define KIB 1024U
 
@@ -56,6 +57,8 @@ static int probe_kernel(struct probes *probes, struct tide_config *config, struc
 	if (!btf)
 		return diagnose_btf(-errno, error);
 	probes->plain_loads = btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
+	probes->sees_kernel_charges =
+		btf__find_by_name_kind(btf, "btf_trace_mod_memcg_state", BTF_KIND_TYPEDEF) > 0;
 	/*
 	 * From 6.15, which brought this type, BPF's locks are safe under the run queue's. Before,
 	 * a ring's could sleep on a real-time kernel, and no hook was preempted.
@@ -65,6 +68,15 @@ static int probe_kernel(struct probes *probes, struct tide_config *config, struc
 	result = probe_mark_victim(btf, config, error);
 	btf__free(btf);
 	return result;
+}
+
+/* They do from 6.13, if cgroupfs is mounted with memory_hugetlb_accounting. */
+static bool statistics_have_hugetlb(const struct cgroup_layout *layout)
+{
+	struct metrics parts = {};
+
+	memfiles_read_parts(layout, &(struct row){ .path = layout->rows.top }, &parts);
+	return metrics_has(&parts, METRIC_HUGETLB);
 }
 
 static bool skips_exit_hook(void)
@@ -94,6 +106,7 @@ static void size_maps(const struct probes *probes, bool process_exits)
 		bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
 	bpf_program__set_autoload(skeleton->progs.on_exit, process_exits && !skips_exit_hook());
 	bpf_program__set_autoload(skeleton->progs.on_last_switch, process_exits);
+	bpf_program__set_autoload(skeleton->progs.on_kernel_charge, probes->sees_kernel_charges);
 }
 
 #define LIES_ALIKE(section, variable)                      \
@@ -146,6 +159,9 @@ int loader_load(struct probes *probes, const struct source_config *config, struc
 		.cpus = probes->cpu_count,
 		.nodes = count_nodes(),
 		.gate_pages = MAX(GATE_BYTES / getpagesize(), 1),
+		.page_bytes = getpagesize(),
+		.tick_ns = clock_tick_us() * NS_PER_US,
+		.hugetlb_charged = statistics_have_hugetlb(config->layout),
 		.withheld_pid = withheld ? (pid_t)strtol(withheld, NULL, 10) : 0,
 		.v1 = config->layout->rows.v1,
 		.exits_at_switch = skips_exit_hook(),

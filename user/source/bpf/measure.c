@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "source/cgfiles.h"
+#include "source/memfiles.h"
 
 uint64_t measure_bytes(uint64_t pages)
 {
@@ -43,29 +43,55 @@ struct cpu_reading measure_cpu(const struct table *table, const struct node *nod
 	};
 }
 
+static void add_memory_limit(enum metric limit, uint64_t pages, struct metrics *metrics)
+{
+	if (memfiles_is_limit(measure_bytes(pages)))
+		metrics_tighten(metrics, limit, measure_bytes(pages));
+}
+
 static void add_limits(const struct node *node, const struct tide_memory *memory,
 		       struct metrics *metrics)
 {
 	const struct tide_bandwidth *bandwidth = &node->shared->bandwidth;
 
-	/* Zero until the first refresh, and without the controller. */
-	if (memory->limit && cgfiles_is_memory_limit(measure_bytes(memory->limit)))
-		metrics_tighten(metrics, METRIC_MEMORY_LIMIT, measure_bytes(memory->limit));
+	if (memory->extent != TIDE_NO_MEMORY) {
+		add_memory_limit(METRIC_MEMORY_LIMIT, memory->limit, metrics);
+		add_memory_limit(METRIC_MEMORY_HIGH, memory->high, metrics);
+	}
 	if (bandwidth->period && (int64_t)bandwidth->quota > 0)
 		metrics_tighten(metrics, METRIC_CPU_LIMIT,
 				bandwidth->quota / NS_PER_US * MICROCORES_PER_CORE /
 					(bandwidth->period / NS_PER_US));
 }
 
-void measure_memory(const struct node *node, const struct tide_memory *memory,
-		    struct metrics *metrics)
+static void add_parts(const struct table *table, const struct tide_parts *parts,
+		      struct metrics *metrics)
 {
-	if (node->row.kind == KIND_HOST)
-		return;
-	if (memory->precision != TIDE_NO_MEMORY)
+	metrics_set(metrics, METRIC_KERNEL, parts->kernel_bytes);
+	metrics_set(metrics, METRIC_SLAB_RECLAIMABLE, parts->slab_reclaimable_bytes);
+	if (table->swap_counted)
+		metrics_set(metrics, METRIC_SWAP, measure_bytes(parts->swap));
+	if (parts->hugetlb != TIDE_UNCOUNTED && !table->config.layout->hugetlb.v1)
+		metrics_set(metrics, METRIC_HUGETLB, measure_bytes(parts->hugetlb));
+}
+
+void measure_memory(const struct table *table, const struct node *node,
+		    const struct tide_memory *memory, struct metrics *metrics)
+{
+	bool has_sizes = memory->extent == TIDE_SIZES && table->has_memory;
+
+	if (has_sizes)
 		metrics_set_memory(metrics, measure_bytes(memory->usage),
 				   measure_bytes(memory->inactive_file),
 				   measure_bytes(memory->anon_shmem));
+	if (has_sizes && table->parts_trusted)
+		add_parts(table, &memory->parts, metrics);
+	/* The root has no limits, and its peak leaves out its own pages. */
+	if (node->row.kind == KIND_HOST)
+		return;
+	if (has_sizes)
+		metrics_set(metrics, METRIC_USAGE_PEAK,
+			    measure_bytes(MAX(memory->watermark, memory->usage)));
 	if (node->shared->bandwidth.period)
 		metrics_set(metrics, METRIC_CPU_THROTTLED,
 			    node->shared->bandwidth.throttled / NS_PER_US);
@@ -76,7 +102,6 @@ void measure_memory(const struct node *node, const struct tide_memory *memory,
 
 static void peak_raise(struct peak *peak, const struct peak *other)
 {
-	peak->blind |= other->blind;
 	peak->working_set_bytes = MAX(peak->working_set_bytes, other->working_set_bytes);
 	peak->anon_shmem_bytes = MAX(peak->anon_shmem_bytes, other->anon_shmem_bytes);
 }
@@ -89,14 +114,12 @@ static struct peak peak_of_moment(const struct metrics *metrics)
 	};
 }
 
-static uint64_t read_cell(const struct node *node, const __u64 *cell, uint32_t last_epoch,
-			  bool *blind)
+static uint64_t read_cell(const struct node *node, const __u64 *cell, uint32_t last_epoch)
 {
 	uint64_t value = __atomic_load_n(cell, __ATOMIC_RELAXED);
 
 	if (TIDE_PEAK_EPOCH(value) < node->unread_epoch || TIDE_PEAK_EPOCH(value) > last_epoch)
 		return 0;
-	*blind |= TIDE_PEAK_PAGES(value) == TIDE_PEAK_BLIND;
 	return measure_bytes(TIDE_PEAK_PAGES(value));
 }
 
@@ -109,12 +132,9 @@ static struct peak unread_peak(const struct node *node, uint32_t last_epoch,
 	peak_raise(&peak, &node->period);
 	for (size_t i = 0; i < ARRAY_SIZE(node->shared->peaks); i++) {
 		const struct tide_peaks *cells = &node->shared->peaks[i];
-		struct peak seen = {};
+		struct peak seen = { read_cell(node, &cells->working_set, last_epoch),
+				     read_cell(node, &cells->anon_shmem, last_epoch) };
 
-		seen.working_set_bytes =
-			read_cell(node, &cells->working_set, last_epoch, &seen.blind);
-		seen.anon_shmem_bytes =
-			read_cell(node, &cells->anon_shmem, last_epoch, &seen.blind);
 		peak_raise(&peak, &seen);
 	}
 	return peak;
@@ -125,7 +145,7 @@ static void set_peaks(const struct peak *peak, struct metrics *metrics)
 	metrics_unset(metrics, METRIC_WORKING_SET_PEAK);
 	metrics_unset(metrics, METRIC_ANON_SHMEM_PEAK);
 	/* v2 can take the controller away from a cgroup that has had peaks. */
-	if (peak->blind || !(metrics_has(metrics, METRIC_WORKING_SET) || peak->working_set_bytes))
+	if (!metrics_has(metrics, METRIC_WORKING_SET) && !peak->working_set_bytes)
 		return;
 	metrics_set(metrics, METRIC_WORKING_SET_PEAK, peak->working_set_bytes);
 	metrics_set(metrics, METRIC_ANON_SHMEM_PEAK, peak->anon_shmem_bytes);
@@ -143,15 +163,9 @@ void measure_period(const struct table *table, struct node *node, struct sample 
 		.final = node->dying,
 	};
 	cpu_meter_advance(&node->meter, &cpu, &sample->metrics);
-	measure_memory(node, &node->shared->memory, &sample->metrics);
-	/* No flush came before a removal, so recent cache would pass for working set. */
-	if (node->dying && node->shared->memory.precision == TIDE_FLUSHED) {
-		metrics_unset(&sample->metrics, METRIC_WORKING_SET);
-		metrics_unset(&sample->metrics, METRIC_ANON_SHMEM);
-	}
+	measure_memory(table, node, &node->shared->memory, &sample->metrics);
 
 	peak = unread_peak(node, last_epoch, &sample->metrics);
-	peak.blind |= node->shared->memory.precision == TIDE_FLUSHED;
 	set_peaks(&peak, &sample->metrics);
 	peak_raise(&node->life, &peak);
 	/* The value that ends one period begins the next. */

@@ -13,8 +13,8 @@ struct process measure_process(const struct tide_process *process);
 struct cpu_reading measure_cpu(const struct table *table, const struct node *node);
 
 /* Sets the memory figures of @memory, with the limits that bind @node. */
-void measure_memory(const struct node *node, const struct tide_memory *memory,
-		    struct metrics *metrics);
+void measure_memory(const struct table *table, const struct node *node,
+		    const struct tide_memory *memory, struct metrics *metrics);
 
 /* Ends the node's period: the one before the current epoch, or its last if it is dying. */
 void measure_period(const struct table *table, struct node *node, struct sample *sample);

@@ -6,9 +6,14 @@
 #include "base/clock.h"
 #include "source/bpf/measure.h"
 #include "source/bpf/settle.h"
-#include "source/cgfiles.h"
+#include "source/memfiles.h"
 
 #define FRESH_ENOUGH_BYTES (2 * 1024 * 1024ULL)
+
+static bool are_close(uint64_t bytes, uint64_t other, uint64_t whole)
+{
+	return MAX(bytes, other) - MIN(bytes, other) <= MAX(whole / 20, FRESH_ENOUGH_BYTES);
+}
 
 /*
  * The kernel flushes its statistics for the OOM report in its log, but only for so many reports a
@@ -21,10 +26,9 @@ static bool find_shmem(const struct table *table, const struct node *node,
 	uint64_t flushed = measure_bytes(parts->flushed_anon_shmem);
 	struct memory_stat stat;
 
-	if (table->shmem_trusted &&
-	    MAX(live, flushed) - MIN(live, flushed) <= MAX(live / 20, FRESH_ENOUGH_BYTES))
+	if (table->shmem_trusted && are_close(live, flushed, live))
 		*shmem = measure_bytes(parts->flushed_shmem);
-	else if (cgfiles_read_memory_stat(table->config.layout, node->row.path, &stat) &&
+	else if (memfiles_read_stat(table->config.layout, node->row.path, &stat) &&
 		 !node->shared->died)
 		*shmem = MAX(stat.shmem, measure_bytes(victim_shmem));
 	else
@@ -33,7 +37,18 @@ static bool find_shmem(const struct table *table, const struct node *node,
 	return true;
 }
 
-/* The four parts sum to the usage: the kernel's is whatever is on no LRU list. */
+/* Without a flush, the count of kernel memory is old. It then fails to explain the usage. */
+static bool kernel_count_is_fresh(const struct tide_breakdown *parts, const struct metrics *metrics)
+{
+	uint64_t usage = measure_bytes(parts->memory.usage);
+	uint64_t explained = measure_bytes(parts->memory.anon_shmem + parts->file) +
+			     metrics_get(metrics, METRIC_KERNEL);
+
+	/* Whether the usage has hugetlb pages depends on a mount option. */
+	return are_close(usage, explained, usage) ||
+	       are_close(usage, explained + metrics_get(metrics, METRIC_HUGETLB), usage);
+}
+
 static void add_breakdown(const struct table *table, const struct node *node,
 			  const struct tide_breakdown *parts, uint64_t victim_shmem,
 			  struct metrics *metrics)
@@ -41,7 +56,7 @@ static void add_breakdown(const struct table *table, const struct node *node,
 	const struct tide_memory *memory = &parts->memory;
 	uint64_t shmem;
 
-	measure_memory(node, memory, metrics);
+	measure_memory(table, node, memory, metrics);
 	if (!metrics_has(metrics, METRIC_MEMORY_USAGE))
 		return;
 	if (find_shmem(table, node, parts, victim_shmem, &shmem)) {
@@ -49,9 +64,11 @@ static void add_breakdown(const struct table *table, const struct node *node,
 		metrics_set(metrics, METRIC_SHMEM, shmem);
 	}
 	metrics_set(metrics, METRIC_FILE, measure_bytes(parts->file));
-	metrics_set(
-		metrics, METRIC_KERNEL,
-		measure_bytes(subtract_or_zero(memory->usage, memory->anon_shmem + parts->file)));
+	/* v1 has a live counter. */
+	if (!table->config.layout->rows.v1 && !kernel_count_is_fresh(parts, metrics)) {
+		metrics_unset(metrics, METRIC_KERNEL);
+		metrics_unset(metrics, METRIC_SLAB_RECLAIMABLE);
+	}
 }
 
 static int by_falling_rss(const void *left, const void *right)

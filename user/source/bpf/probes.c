@@ -78,11 +78,14 @@ int probes_ring_fd(const struct probes *probes, enum ring ring)
 	return bpf_map__fd(maps[ring]);
 }
 
+struct arguments {
+	uint64_t first, second, third;
+};
+
 /* Runs @program on @cpu, or here if that is negative. Its result, or a negative errno. */
-static int run(const struct bpf_program *program, int cpu, uint64_t first, uint64_t second)
+static int run(const struct bpf_program *program, int cpu, struct arguments arguments)
 {
-	uint64_t arguments[] = { first, second };
-	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments,
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &arguments,
 		    .ctx_size_in = sizeof(arguments), .cpu = MAX(cpu, 0),
 		    .flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU);
 	int result = bpf_prog_test_run_opts(bpf_program__fd(program), &options);
@@ -92,34 +95,35 @@ static int run(const struct bpf_program *program, int cpu, uint64_t first, uint6
 
 int probes_adopt(const struct probes *probes, int fd, bool is_top)
 {
-	return run(probes->skeleton->progs.adopt, -1, fd, is_top);
+	return run(probes->skeleton->progs.adopt, -1, (struct arguments){ fd, is_top });
 }
 
 int probes_settle(const struct probes *probes, uint32_t cpu)
 {
-	int result = run(probes->skeleton->progs.settle, (int)cpu, cpu, 0);
+	int result = run(probes->skeleton->progs.settle, (int)cpu, (struct arguments){ cpu });
 
 	if (result == -ENXIO) /* offline */
-		result = run(probes->skeleton->progs.settle, -1, cpu, 0);
+		result = run(probes->skeleton->progs.settle, -1, (struct arguments){ cpu });
 	return result;
 }
 
 bool probes_peek(const struct probes *probes, uint32_t cpu, struct tide_times *slice)
 {
-	if (run(probes->skeleton->progs.peek, -1, cpu, 0) <= 0)
+	if (run(probes->skeleton->progs.peek, -1, (struct arguments){ cpu }) <= 0)
 		return false;
 	*slice = probes->state->peeked;
 	return true;
 }
 
-int probes_refresh(const struct probes *probes, uint32_t first_slot, uint32_t count)
+int probes_refresh(const struct probes *probes, uint32_t first_slot, uint32_t count, bool flushed)
 {
-	return run(probes->skeleton->progs.refresh, -1, first_slot, count);
+	return run(probes->skeleton->progs.refresh, -1,
+		   (struct arguments){ first_slot, count, flushed });
 }
 
 int probes_check_stats(const struct probes *probes, uint32_t slot, struct tide_stat_check *check)
 {
-	int result = run(probes->skeleton->progs.check_stats, -1, slot, 0);
+	int result = run(probes->skeleton->progs.check_stats, -1, (struct arguments){ slot });
 
 	*check = probes->state->stat_check;
 	return result;
@@ -149,14 +153,17 @@ void probes_delete_exit(const struct probes *probes, const struct tide_exit_key 
 
 /*
  * The kernel skips a program that is already running on the CPU: a tick can interrupt the hook of a
- * soft timer, such as TCP's for pacing, and from 7.0 an exit's hooks can be preempted. The next
- * tick or the last switch then does the work. on_early_exit has none unless a switch was withheld.
+ * soft timer, such as TCP's for pacing, a packet that of a charge, and from 7.0 an exit's hooks can
+ * be preempted. The next tick or the last switch then does the work. on_early_exit has none unless
+ * a switch was withheld.
  */
 static bool is_made_up_for(const struct probes *probes, const struct bpf_program *program)
 {
 	const struct skeleton *skeleton = probes->skeleton;
 
-	return program == skeleton->progs.on_timer || program == skeleton->progs.on_early_exit ||
+	return program == skeleton->progs.on_kernel_charge || program == skeleton->progs.on_timer ||
+	       program == skeleton->progs.on_timer_end ||
+	       program == skeleton->progs.on_early_exit ||
 	       (program == skeleton->progs.on_exit && skeleton->rodata->config.exits_at_switch);
 }
 

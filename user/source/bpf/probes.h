@@ -20,7 +20,8 @@ struct probes {
 	uint32_t capacity;
 	struct tide_cpu *cpus;
 	uint32_t cpu_count;
-	bool plain_loads; /* the programs read the kernel without a helper */
+	bool plain_loads;	  /* the programs read the kernel without a helper */
+	bool sees_kernel_charges; /* the kernel has a tracepoint for them */
 
 	struct skeleton *skeleton;
 };
@@ -42,8 +43,8 @@ int probes_settle(const struct probes *probes, uint32_t cpu);
 /* Reads from here how long an undisturbed @cpu has run since then. False if that is not known. */
 bool probes_peek(const struct probes *probes, uint32_t cpu, struct tide_times *slice);
 
-/* Refreshes @count rows, at most TIDE_REFRESH_CHUNK. */
-int probes_refresh(const struct probes *probes, uint32_t first_slot, uint32_t count);
+/* Refreshes @count rows, at most TIDE_REFRESH_CHUNK. If @flushed, all the others must follow. */
+int probes_refresh(const struct probes *probes, uint32_t first_slot, uint32_t count, bool flushed);
 
 int probes_check_stats(const struct probes *probes, uint32_t slot, struct tide_stat_check *check);
 

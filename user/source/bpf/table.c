@@ -80,20 +80,24 @@ void table_catch_up(struct table *table, struct node *node)
 		table_review(table, node);
 }
 
-int table_refresh(const struct table *table)
+int table_refresh(struct table *table)
 {
+	char start[8];
 	int result = 0;
 
+	/* Any read of this file makes the kernel flush. */
+	table->has_memory = !hierarchy_read(&table->config.layout->rows, table->top->row.path,
+					    "memory.stat", start, sizeof(start));
 	for (uint32_t slot = 0; !result && slot < table->slot_end; slot += TIDE_REFRESH_CHUNK)
 		result = probes_refresh(&table->probes, slot,
-					MIN(table->slot_end - slot, TIDE_REFRESH_CHUNK));
+					MIN(table->slot_end - slot, TIDE_REFRESH_CHUNK), true);
 	return result;
 }
 
 void table_refresh_lineage(const struct table *table, const struct node *node)
 {
 	for (; node && node->row.kind != KIND_HOST; node = node_parent(node))
-		probes_refresh(&table->probes, table_slot(table, node), 1);
+		probes_refresh(&table->probes, table_slot(table, node), 1, false);
 }
 
 static int place(const struct table *table, struct node *node, struct node *parent,

@@ -14,7 +14,6 @@ struct tally {
 };
 
 struct peak {
-	bool blind; /* nothing watched for part of the span */
 	uint64_t working_set_bytes;
 	uint64_t anon_shmem_bytes;
 };
@@ -64,7 +63,11 @@ struct table {
 	struct node *top;
 	struct node *dying; /* oldest first */
 	uint64_t unplaced;  /* cgroups that user space could not take */
-	bool shmem_trusted; /* BPF's idea of where the kernel counts it has been checked */
+	bool has_memory;    /* the controller is on */
+	bool swap_counted;
+	/* BPF's idea of where the kernel counts these has been checked. */
+	bool shmem_trusted;
+	bool parts_trusted;
 	int64_t settled_wall_us;
 	uint64_t settled_us; /* when the totals were last taken */
 	uint64_t lag_us;     /* how much older than that they may be */
@@ -86,10 +89,11 @@ bool table_notice_death(struct table *table, struct node *node);
 /* Call before reporting on @node: it may have been populated, or named, since the last time. */
 void table_catch_up(struct table *table, struct node *node);
 
-/* Has BPF bring the memory figures and limits of all rows up to date. */
-int table_refresh(const struct table *table);
+/* Flushes the kernel's statistics, and has BPF bring all rows' memory and limits up to date. */
+int table_refresh(struct table *table);
 
-/* The same for @node and its ancestors, between polls: their limits may be newer than the last. */
+/* Without the flush, for @node and its ancestors, between polls: their limits may be newer than the
+ * last. */
 void table_refresh_lineage(const struct table *table, const struct node *node);
 
 /* For a walk that has reached @node: starts to fetch the siblings after it into the cache. */

@@ -14,6 +14,7 @@
 #include "source/bpf/measure.h"
 #include "source/bpf/oom.h"
 #include "source/bpf/settle.h"
+#include "source/bpf/stat_layout.h"
 #include "source/cgfiles.h"
 #include "source/procfs.h"
 
@@ -138,9 +139,6 @@ static void report_death(struct table *table, struct node *node)
 	if (!node->row.preexisting)
 		metrics_set(&life.metrics, METRIC_DURATION,
 			    (shared->died - shared->born) / NS_PER_US);
-	if (shared->memory.limit)
-		metrics_set(&life.metrics, METRIC_USAGE_PEAK,
-			    measure_bytes(shared->memory.watermark));
 	metrics_set(&life.metrics, METRIC_OOM_KILLS, node->total.oom_kills);
 	observer->cgroup_exit(observer, &node->row, &life);
 	observer->forget(observer, &node->row);
@@ -195,7 +193,7 @@ static void on_reaper(evutil_socket_t fd, short what, void *tracer)
 	reap(tracer, false);
 }
 
-static void sample_subtree(struct tracer *tracer, struct node *node, const struct memory_stat *host)
+static void sample_subtree(struct tracer *tracer, struct node *node)
 {
 	struct table *table = &tracer->table;
 	struct sample sample;
@@ -205,12 +203,10 @@ static void sample_subtree(struct tracer *tracer, struct node *node, const struc
 		return;
 	table_catch_up(table, node);
 	measure_period(table, node, &sample);
-	if (node->row.kind == KIND_HOST && host)
-		cgfiles_set_host_memory(host, &sample.metrics);
 	held_sample(&tracer->held, table, node, &sample);
 	DL_FOREACH(node->children, child) {
 		node_prefetch_next(child);
-		sample_subtree(tracer, child, NULL);
+		sample_subtree(tracer, child);
 	}
 }
 
@@ -246,21 +242,17 @@ static int tracer_poll(struct source *source, struct error *error)
 {
 	struct tracer *tracer = tracer_of(source);
 	struct table *table = &tracer->table;
-	struct memory_stat host;
-	bool host_known;
 	int result;
 
 	__atomic_add_fetch(&table->probes.state->epoch, 1, __ATOMIC_SEQ_CST);
 	drain_all(tracer);
 	result = settle_rows(table, table->top);
-	/* This read also flushes the statistics, which the largest subtrees depend on. */
-	host_known = cgfiles_read_memory_stat(table->config.layout, table->top->row.path, &host);
 	if (!result)
 		result = table_refresh(table);
 	if (result)
 		return error_errno(error, result, "cannot run a BPF program");
 
-	sample_subtree(tracer, table->top, host_known ? &host : NULL);
+	sample_subtree(tracer, table->top);
 	schedule_reaping(tracer);
 	result = resynchronise(tracer, error);
 	count_losses(tracer);
@@ -276,11 +268,17 @@ static bool is_removed(struct row *row)
 static void tracer_complete(struct source *source, struct row *row, enum detail detail,
 			    struct metrics *metrics)
 {
-	const struct cgroup_layout *layout = tracer_of(source)->table.config.layout;
+	const struct table *table = &tracer_of(source)->table;
+	const struct cgroup_layout *layout = table->config.layout;
+	unsigned int wanted = table->parts_trusted ? 0 : WANT_MEMORY_PARTS | WANT_HUGETLB;
 
-	/* BPF reads the CPU controller only where it shares the rows' hierarchy. */
+	/* BPF reads a controller only where it shares the rows' hierarchy. */
+	if (layout->rows.v1 || layout->cpu.v1)
+		wanted |= WANT_BANDWIDTH;
+	if (layout->rows.v1 || layout->hugetlb.v1)
+		wanted |= WANT_HUGETLB;
 	if (!is_removed(row))
-		cgfiles_complete(layout, row, detail, layout->rows.v1 || layout->cpu.v1, metrics);
+		cgfiles_complete(layout, row, detail, wanted, metrics);
 }
 
 static void tracer_census(struct source *source, struct row *row)
@@ -347,7 +345,7 @@ static int start(struct tracer *tracer, const struct source_config *config, stru
 		return result;
 	tracer->lost_at_start = result;
 	tracer->incomplete = result > 0;
-	return discover_check_layout(&tracer->table, error);
+	return stat_layout_check(&tracer->table, error);
 }
 
 int tracer_open(const struct source_config *config, struct source **source, struct error *error)

@@ -3,32 +3,18 @@
  * A puppet for the tests. It reads commands from stdin, one a line with steps separated by
  * semicolons, and answers each line once it is done.
  */
-#include <fcntl.h>
+#include "workload.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
-#include <unistd.h>
 
-#define MIB (1024 * 1024L)
-#define HUGE_PAGE (2 * MIB)
 #define THREADS_MAX 16
-#define HELD_MAX 16
 
-static struct {
-	void *address;
-	size_t size;
-} held[HELD_MAX];
-static int held_count;
-
-static void check(bool good, const char *what)
+void check(bool good, const char *what)
 {
 	if (good)
 		return;
@@ -113,47 +99,6 @@ static void do_pin(long cpu, const char *text)
 	check(!sched_setaffinity(0, sizeof(set), &set), "sched_setaffinity");
 }
 
-static void allocate(long mib, int advice)
-{
-	size_t size = mib * MIB + HUGE_PAGE;
-	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	check(memory != MAP_FAILED && held_count < HELD_MAX, "mmap");
-	held[held_count].address = memory;
-	held[held_count++].size = size;
-	memory += -(unsigned long)memory % HUGE_PAGE;
-	madvise(memory, mib * MIB, advice);
-	for (long offset = 0; offset < mib * MIB; offset += 4096)
-		((volatile char *)memory)[offset] = 1;
-}
-
-static void do_anon(long mib, const char *text)
-{
-	allocate(mib, MADV_NOHUGEPAGE);
-}
-
-static void do_huge(long mib, const char *text)
-{
-	allocate(mib, MADV_HUGEPAGE);
-}
-
-static void do_free(long number, const char *text)
-{
-	while (held_count--)
-		munmap(held[held_count].address, held[held_count].size);
-	held_count = 0;
-}
-
-/* "drop INDEX MIB" frees the start of an earlier allocation. */
-static void do_drop(long index, const char *text)
-{
-	char *memory = held[index].address;
-
-	memory += -(unsigned long)memory % HUGE_PAGE;
-	check(!munmap(memory, strtol(text, NULL, 10) * MIB), "munmap");
-}
-
 /* "copies COUNT MILLISECONDS" forks, and so shares our pages for that long. */
 static void do_copies(long count, const char *text)
 {
@@ -179,45 +124,6 @@ static void do_borrower(long milliseconds, const char *text)
 
 	clone(doze, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, &milliseconds);
 	check(wait(NULL) > 0, "clone");
-}
-
-/* "write MIB PATH" */
-static void do_write(long mib, const char *path)
-{
-	static char block[64 * 1024];
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-
-	check(fd >= 0, path);
-	for (long left = mib * MIB; left > 0; left -= sizeof(block))
-		check(write(fd, block, sizeof(block)) == sizeof(block), path);
-	close(fd);
-}
-
-static void do_read(long number, const char *path)
-{
-	static char block[64 * 1024];
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	check(fd >= 0, path);
-	while (read(fd, block, sizeof(block)) > 0)
-		continue;
-	close(fd);
-}
-
-/* "sync 1 PATH" also drops the file from the cache. */
-static void do_sync(long evict, const char *path)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	check(fd >= 0 && !fdatasync(fd), path);
-	if (evict)
-		posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
-	close(fd);
-}
-
-static void do_unlink(long number, const char *path)
-{
-	check(!unlink(path), path);
 }
 
 static int linger(void *nanoseconds)
@@ -280,18 +186,49 @@ static void do_shell(long number, const char *command)
 	check(false, "/bin/sh");
 }
 
-static const struct {
-	const char *name;
-	void (*run)(long number, const char *text);
-} commands[] = {
-	{ "spin", do_spin },	     { "threads", do_threads },	  { "sleepers", do_sleepers },
-	{ "syscalls", do_syscalls }, { "pin", do_pin },		  { "anon", do_anon },
-	{ "huge", do_huge },	     { "free", do_free },	  { "write", do_write },
-	{ "read", do_read },	     { "sync", do_sync },	  { "unlink", do_unlink },
-	{ "forks", do_forks },	     { "sleep", do_sleep },	  { "name", do_name },
-	{ "exit", do_exit },	     { "shell", do_shell },	  { "drop", do_drop },
-	{ "copies", do_copies },     { "borrower", do_borrower }, { "namespace", do_namespace },
+void join_cgroup(const char *directory)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/cgroup.procs", directory);
+	fd = open(path, O_WRONLY | O_CLOEXEC);
+	check(fd >= 0 && write(fd, "0", 1) == 1, path);
+	close(fd);
+}
+
+/*
+ * "jobs COUNT DIRECTORY" runs children in turn, as a shell would: each works a little, moves itself
+ * to DIRECTORY, in which %d is its number, and works on. They stay as zombies.
+ */
+static void do_jobs(long count, const char *pattern)
+{
+	for (int i = 0; i < count; i++) {
+		char directory[PATH_MAX];
+		pid_t child = fork();
+		siginfo_t end;
+
+		if (!child) {
+			snprintf(directory, sizeof(directory), pattern, i);
+			linger(&(long){ 300000 });
+			join_cgroup(directory);
+			linger(&(long){ 1000000 });
+			_exit(0);
+		}
+		check(child > 0 && !waitid(P_PID, child, &end, WEXITED | WNOWAIT) && !end.si_status,
+		      "job");
+	}
+}
+
+static const struct command process_commands[] = {
+	{ "spin", do_spin },	       { "threads", do_threads }, { "sleepers", do_sleepers },
+	{ "syscalls", do_syscalls },   { "pin", do_pin },	  { "forks", do_forks },
+	{ "sleep", do_sleep },	       { "name", do_name },	  { "exit", do_exit },
+	{ "shell", do_shell },	       { "copies", do_copies },	  { "borrower", do_borrower },
+	{ "namespace", do_namespace }, { "jobs", do_jobs },	  {},
 };
+
+static const struct command *const groups[] = { process_commands, memory_commands, file_commands };
 
 /* "NAME [NUMBER] [TEXT]" */
 static void run_step(char *step)
@@ -304,10 +241,12 @@ static void run_step(char *step)
 	name = strsep(&step, " ");
 	if (step)
 		number = strtol(step, &text, 10);
-	for (size_t i = 0; i < sizeof(commands) / sizeof(commands[0]); i++) {
-		if (strcmp(name, commands[i].name) == 0) {
-			commands[i].run(number, text + strspn(text, " "));
-			return;
+	for (size_t i = 0; i < sizeof(groups) / sizeof(groups[0]); i++) {
+		for (const struct command *command = groups[i]; command->name; command++) {
+			if (strcmp(name, command->name) == 0) {
+				command->run(number, text + strspn(text, " "));
+				return;
+			}
 		}
 	}
 	check(!*name, name);

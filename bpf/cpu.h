@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The slice that a CPU is running, and the accounts that its time goes to. */
+#pragma once
+
+#include "rows.h"
+
+/*
+ * Splits this CPU's slice wherever its task, whose counter is now at @runtime, has changed cgroups.
+ * The last destination is left in the running task's account.
+ */
+int follow_moves(u64 runtime);
+
+/* Finds where this CPU's share of the kernel's per-CPU data lies. */
+int learn_percpu_offset(void);
+
+/* Starts the slice of the current task, if this CPU got it without our knowing. */
+int begin_unseen_slice(void);
+
+/*
+ * An account's key is its cgroup's serial number, which is unique for the whole boot and one load
+ * nearer than the id. v2's root has the number zero, which in an account means none.
+ */
+#define SERIAL_KEY(serial) ((serial) + 1)
+
+/* A task's css_set changes whenever one of its cgroups does. */
+static __always_inline u64 task_css_set(struct task_struct *task)
+{
+	return (u64)BPF_CORE_READ(task, cgroups);
+}
+
+static __always_inline u64 css_set_key(struct css_set *set)
+{
+	struct cgroup_subsys_state *css =
+		config.v1 ? (void *)word_at(field_address(set, subsys), MEMORY_SUBSYS) :
+			    (void *)BPF_CORE_READ(set, dfl_cgrp);
+
+	return SERIAL_KEY(BPF_CORE_READ(css, serial_nr));
+}
+
+/* The same with plain loads, from a tracepoint's typed argument. */
+static __always_inline u64 typed_css_set_key(struct css_set *set)
+{
+	struct cgroup_subsys_state **subsys = field_address(set, subsys);
+
+	return SERIAL_KEY(config.v1 ? subsys[MEMORY_SUBSYS]->serial_nr :
+				      set->dfl_cgrp->self.serial_nr);
+}
+
+static __always_inline void account_close(struct tide_account *account)
+{
+	struct tide_row *row = account->owed.runtime ? row_at(account->row.slot) : NULL;
+
+	if (row && row->id == account->row.id)
+		times_add_shared(&row->cpu, &account->owed);
+	account->key = 0;
+	account->row.id = 0;
+	account->owed = (struct tide_times){};
+}
+
+/* Where a task that enters @cgroup is charged. */
+static __always_inline struct tide_ref enter(struct cgroup *cgroup)
+{
+	u32 slot = nearest_slot((u64)cgroup);
+	struct tide_row *row = own_row(cgroup, slot);
+
+	if (row && !row->populated)
+		row->populated = true;
+	return row_ref(slot);
+}
+
+/* Makes @task, whose @css_set has @key, the one that @cpu charges from now on. */
+static __always_inline struct tide_account *
+open_slice(struct tide_cpu *cpu, struct task_struct *task, u64 css_set, u64 key)
+{
+	u32 index = hash_bits(key, TIDE_ACCOUNT_BITS);
+	struct tide_account *account = account_at(cpu, index);
+
+	cpu->task = (u64)task;
+	cpu->css_set = css_set;
+	cpu->account = index;
+	if (account->key == key)
+		return account;
+	account_close(account);
+	account->key = key;
+	account->row = enter(task_cgroup(task));
+	return account;
+}
+
+static __always_inline void begin_slice(struct tide_cpu *cpu, struct task_struct *task)
+{
+	u64 set = task_css_set(task);
+
+	open_slice(cpu, task, set, css_set_key((struct css_set *)set));
+}
+
+/* Ends the slice in progress at the counters @now, books it, and starts another. */
+static __always_inline void cut_slice(struct tide_cpu *cpu, const struct tide_times *now)
+{
+	struct tide_times *owed = &account_at(cpu, cpu->account)->owed;
+
+	owed->runtime += now->runtime - cpu->since.runtime;
+	owed->user += now->user - cpu->since.user;
+	owed->system += now->system - cpu->since.system;
+	cpu->since = *now;
+}
+
+/* Whether the running task, which now has @css_set, has changed cgroups during its slice. */
+static __always_inline bool has_moved(const struct tide_cpu *cpu, u64 css_set)
+{
+	return css_set != cpu->css_set || cpu->moves_written != cpu->moves_read;
+}
+
+static __always_inline bool missed_switch_to(const struct tide_cpu *cpu, struct task_struct *task)
+{
+	return cpu->task && cpu->task != (u64)task;
+}
+
+/* The most that the kernel leaves unbooked, which it does on a CPU without a tick. */
+#define LAG_MAX_NS 1100000000ULL
+
+/*
+ * As a timer begins: the running task is still in the cgroup that it is charged to, with its
+ * counter at @runtime. If that is news, the kernel books its time between ticks too.
+ */
+static __always_inline void note_booking(struct tide_cpu *cpu, u64 runtime)
+{
+	u64 known = cpu->booking.task == cpu->task ? cpu->booking.runtime : 0;
+	bool between_ticks = runtime > max(known, cpu->since.runtime);
+
+	cpu->booking = (struct tide_booking){ cpu->task, runtime,
+					      between_ticks ? config.tick_ns : LAG_MAX_NS };
+}

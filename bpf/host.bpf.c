@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The host's usage. Every charge also goes to the root's counter, which thus gives the sum of all
+ * top-level cgroups in one read. But the kernel does not use that counter, and lets it go wrong
+ * when such a cgroup is removed: newer kernels never take off its kernel memory, and from 7.2 its
+ * pages stay in the counter although they move to the root's own lists. So each period measures the
+ * excess.
+ */
+#include "host.h"
+
+#define WALK_STEPS 128 /* the walk covers this number squared of children */
+
+/* Of the walk. Only the refresh writes them, and user space runs one at a time. */
+static u64 charged_pages;
+static u64 moving_pages;
+
+static __always_inline void count_child(struct mem_cgroup *child)
+{
+	if (!folios_are_reparented() || cgroup_is_online(css_cgroup(child)))
+		charged_pages += memcg_counter(child);
+	else if (!memcg_was_reparented(child))
+		moving_pages += memcg_counter(child);
+}
+
+/* Goes some steps along the list of children. Returns where it stopped. */
+__noinline u64 count_children(u64 position, u64 end)
+{
+	for (u32 i = 0; i < WALK_STEPS && position && position != end; i++) {
+		count_child((void *)object_of(position, struct cgroup_subsys_state, sibling));
+		position = (u64)BPF_CORE_READ((struct list_head *)position, next);
+	}
+	return position;
+}
+
+__noinline u64 host_restart(void)
+{
+	struct mem_cgroup *root = (void *)state.root_memcg;
+	u64 position = (u64)BPF_CORE_READ(root, css.children.next);
+	u64 end = (u64)field_address(root, css.children);
+	u64 counter = memcg_counter(root);
+
+	charged_pages = 0;
+	moving_pages = 0;
+	for (u32 i = 0; i < WALK_STEPS && position != end; i++)
+		position = count_children(position, end);
+	/* What came or went during the walk is no excess. */
+	if (position == end)
+		state.root_excess =
+			(s64)not_negative((s64)(min(counter, memcg_counter(root)) - charged_pages));
+	return moving_pages;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Keeping state.root_excess right. */
+#pragma once
+
+#include "memcg.h"
+
+/* Measures it afresh. Returns the pages that are on their way to the root, and counted nowhere. */
+u64 host_restart(void);
+
+/* As @memcg's cgroup is removed. */
+static __always_inline void host_note_removal(struct mem_cgroup *memcg)
+{
+	if (folios_are_reparented() && memcg && memcg_is_root(css_parent(memcg)))
+		__sync_fetch_and_add(&state.root_excess, memcg_counter(memcg));
+}
+
+/* As @folio, which is @memcg's, leaves the page cache. */
+static __always_inline void host_note_eviction(struct mem_cgroup *memcg, void *folio)
+{
+	if (folios_are_reparented() && memcg_is_root(memcg) &&
+	    owner_was_reparented(folio_owner(folio)))
+		__sync_fetch_and_add(&state.root_excess, -(s64)folio_pages(folio));
+}

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The workload's commands that take memory of each kind. "free" gives all of it back. */
+#include "workload.h"
+
+#include <netinet/in.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#define HELD_MAX 16
+#define DESCRIPTORS_MAX 900
+#define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
+
+static struct mapping {
+	void *address;
+	size_t size;
+	char *start; /* of the part in use, at a huge page's boundary */
+	size_t used;
+} held[HELD_MAX];
+static int held_count;
+
+static int descriptors[DESCRIPTORS_MAX];
+static int descriptor_count;
+
+static char block[MIB / 2];
+
+/* What one page of page tables maps. */
+static size_t huge_page_bytes(void)
+{
+	return getpagesize() / sizeof(long) * getpagesize();
+}
+
+static struct mapping *hold(size_t size, int protection, int flags)
+{
+	char *memory = mmap(NULL, size, protection, ANONYMOUS | flags, -1, 0);
+
+	check(memory != MAP_FAILED && held_count < HELD_MAX, "mmap");
+	held[held_count] = (struct mapping){ memory, size, memory, size };
+	return &held[held_count++];
+}
+
+static struct mapping *allocate(long mib, int advice)
+{
+	struct mapping *mapping =
+		hold(mib * MIB + huge_page_bytes(), PROT_READ | PROT_WRITE, MAP_NORESERVE);
+
+	mapping->start += -(unsigned long)mapping->start % huge_page_bytes();
+	mapping->used = mib * MIB;
+	madvise(mapping->start, mapping->used, advice);
+	for (size_t offset = 0; offset < mapping->used; offset += 4096)
+		((volatile char *)mapping->start)[offset] = 1;
+	return mapping;
+}
+
+static void do_anon(long mib, const char *text)
+{
+	allocate(mib, MADV_NOHUGEPAGE);
+}
+
+static void do_huge(long mib, const char *text)
+{
+	allocate(mib, MADV_HUGEPAGE);
+}
+
+/* Huge pages of which only the first small page stays mapped. The rest stays charged. */
+static void do_holes(long mib, const char *text)
+{
+	const struct mapping *mapping = allocate(mib, MADV_HUGEPAGE);
+
+	for (size_t offset = 0; offset < mapping->used; offset += huge_page_bytes())
+		madvise(mapping->start + offset + getpagesize(), huge_page_bytes() - getpagesize(),
+			MADV_DONTNEED);
+}
+
+static void do_locked(long mib, const char *text)
+{
+	hold(mib * MIB, PROT_READ | PROT_WRITE, MAP_LOCKED);
+}
+
+static void do_hugetlb(long mib, const char *text)
+{
+	hold(mib * MIB, PROT_READ | PROT_WRITE, MAP_HUGETLB | MAP_POPULATE);
+}
+
+static void do_swapped(long mib, const char *text)
+{
+	const struct mapping *mapping = allocate(mib, MADV_NOHUGEPAGE);
+
+	check(!madvise(mapping->start, mapping->used, MADV_PAGEOUT), "madvise");
+}
+
+/* Page tables alone: a read maps the shared page of zeroes. */
+static void do_tables(long mib, const char *text)
+{
+	size_t step = huge_page_bytes();
+	const struct mapping *mapping =
+		hold(mib * MIB / getpagesize() * step, PROT_READ, MAP_NORESERVE);
+
+	madvise(mapping->start, mapping->size, MADV_NOHUGEPAGE);
+	for (size_t offset = 0; offset < mapping->size; offset += step)
+		(void)((volatile char *)mapping->start)[offset];
+}
+
+static int keep(int fd)
+{
+	check(fd >= 0 && descriptor_count < DESCRIPTORS_MAX, "descriptor");
+	descriptors[descriptor_count++] = fd;
+	return fd;
+}
+
+static void do_pipes(long mib, const char *text)
+{
+	while (mib--) {
+		int ends[2];
+
+		check(!pipe2(ends, O_CLOEXEC) && fcntl(ends[1], F_SETPIPE_SZ, MIB) > 0, "pipe");
+		keep(ends[0]);
+		for (size_t done = 0; done < MIB; done += sizeof(block))
+			check(write(ends[1], block, sizeof(block)) == sizeof(block), "write");
+		close(ends[1]);
+	}
+}
+
+/* Returns the sending end of a connection on loopback, whose other end has room for a block. */
+static int connect_pair(void)
+{
+	struct sockaddr_in address = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	int sender = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	socklen_t size = sizeof(address);
+
+	check(!setsockopt(listener, SOL_SOCKET, SO_RCVBUFFORCE, &(int){ 2 * MIB }, sizeof(int)) &&
+		      !bind(listener, (void *)&address, size) && !listen(listener, 1) &&
+		      !getsockname(listener, (void *)&address, &size) &&
+		      !connect(sender, (void *)&address, size),
+	      "connect");
+	keep(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
+	close(listener);
+	return keep(sender);
+}
+
+static void send_blocks(const int *senders, long count)
+{
+	for (long i = 0; i < count; i++)
+		check(write(senders[i], block, sizeof(block)) == sizeof(block), "send");
+}
+
+/* "sockets MIB [DIRECTORY]" fills TCP buffers: itself, or asleep while a child in that cgroup does.
+ */
+static void do_sockets(long mib, const char *directory)
+{
+	int senders[DESCRIPTORS_MAX / 2];
+	long count = mib * MIB / (long)sizeof(block);
+	int status;
+
+	for (long i = 0; i < count; i++)
+		senders[i] = connect_pair();
+	if (!*directory) {
+		send_blocks(senders, count);
+		return;
+	}
+	if (!fork()) {
+		join_cgroup(directory);
+		send_blocks(senders, count);
+		_exit(0);
+	}
+	check(wait(&status) > 0 && !status, "sender");
+}
+
+static void do_free(long number, const char *text)
+{
+	for (; held_count; held_count--)
+		munmap(held[held_count - 1].address, held[held_count - 1].size);
+	while (descriptor_count)
+		close(descriptors[--descriptor_count]);
+}
+
+/* "drop INDEX MIB" frees the start of an earlier allocation. */
+static void do_drop(long index, const char *text)
+{
+	check(!munmap(held[index].start, strtol(text, NULL, 10) * MIB), "munmap");
+}
+
+const struct command memory_commands[] = {
+	{ "anon", do_anon },	 { "huge", do_huge },	    { "holes", do_holes },
+	{ "locked", do_locked }, { "hugetlb", do_hugetlb }, { "swapped", do_swapped },
+	{ "tables", do_tables }, { "pipes", do_pipes },	    { "sockets", do_sockets },
+	{ "free", do_free },	 { "drop", do_drop },	    {},
+};
