@@ -81,7 +81,7 @@ static __always_inline bool note_usage(struct mem_cgroup *memcg, u32 usage)
 
 	if (!row || usage == row->checked_usage)
 		return false;
-	open_gate((u64)memcg, slot, true);
+	open_gate(memcg_owner(memcg), slot, true);
 	if (max(usage, row->checked_usage) - min(usage, row->checked_usage) < config.gate_pages)
 		return false;
 	row->checked_usage = usage;
@@ -156,7 +156,7 @@ int BPF_PROG(on_kernel_charge, struct mem_cgroup *memcg, int item, int pages)
 
 	if (!cpu || pages <= 0 || !memcg_item_is_kernel(item) || !count_pages(cpu, pages))
 		return 0;
-	open_gate((u64)memcg, memcg_slot(memcg), true);
+	open_gate(memcg_owner(memcg), memcg_slot(memcg), true);
 	return read_gates(cpu);
 }
 

@@ -18,7 +18,7 @@ static __always_inline void count_child(struct mem_cgroup *child)
 {
 	if (!folios_are_reparented() || cgroup_is_online(css_cgroup(child)))
 		charged_pages += memcg_counter(child);
-	else if (!memcg_was_reparented(child))
+	else if (memcg_owner(child))
 		moving_pages += memcg_counter(child);
 }
 

@@ -161,11 +161,15 @@ static __always_inline bool folios_are_reparented(void)
 	return bpf_core_field_exists(struct mem_cgroup_per_node, objcg);
 }
 
-static __always_inline bool memcg_was_reparented(struct mem_cgroup *memcg)
+/* What folio_owner() gives for @memcg's folios on the first node. Zero once they are reparented. */
+static __always_inline u64 memcg_owner(struct mem_cgroup *memcg)
 {
-	struct mem_cgroup_per_node *node = (void *)word_at(field_address(memcg, nodeinfo), 0);
+	struct mem_cgroup_per_node *node;
 
-	return folios_are_reparented() && !BPF_CORE_READ(node, objcg);
+	if (!folios_are_reparented())
+		return (u64)memcg;
+	node = (void *)word_at(field_address(memcg, nodeinfo), 0);
+	return (u64)BPF_CORE_READ(node, objcg);
 }
 
 /* Folios. @folio is a tracepoint's typed argument, which was a page until 5.16. */

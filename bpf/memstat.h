@@ -55,13 +55,13 @@ static __always_inline u64 kernel_bytes(struct mem_cgroup *memcg, void *stats)
 }
 
 /* From the hugetlb controller, which has a counter for each size, or else from the statistics. */
-static __always_inline u32 hugetlb_pages(struct cgroup *cgroup, void *stats)
+static __always_inline u32 hugetlb_pages(struct cgroup *cgroup, struct mem_cgroup *memcg)
 {
 	struct hugetlb_cgroup *hugetlb = cgroup_hugetlb(cgroup);
 	u64 pages = 0;
 
 	if (!hugetlb || !bpf_core_field_exists(hugetlb->hugepage))
-		return config.hugetlb_charged ? stat_at(stats, MEMCG_HUGETLB_INDEX) :
+		return config.hugetlb_charged ? stat_at(memcg_stats(memcg), MEMCG_HUGETLB_INDEX) :
 						TIDE_UNCOUNTED;
 #pragma unroll
 	for (u32 i = 0; i < HUGETLB_SIZES_MAX; i++) {
@@ -74,15 +74,13 @@ static __always_inline u32 hugetlb_pages(struct cgroup *cgroup, void *stats)
 	return pages;
 }
 
-static __always_inline void memcg_read_parts(struct cgroup *cgroup, struct mem_cgroup *memcg,
-					     struct tide_parts *parts)
+static __always_inline void memcg_read_parts(struct mem_cgroup *memcg, struct tide_parts *parts)
 {
 	void *stats = memcg_stats(memcg);
 
 	parts->kernel_bytes = kernel_bytes(memcg, stats);
 	parts->slab_reclaimable_bytes = stat_at(stats, MEMCG_SLAB_RECLAIMABLE_INDEX);
 	parts->swap = stat_at(stats, memcg_item_index(MEMCG_SWAP));
-	parts->hugetlb = hugetlb_pages(cgroup, stats);
 }
 
 /* Fills in all but the limits. Where @sizes lack the lists, the statistics stand in. */
@@ -95,6 +93,7 @@ static __always_inline void memory_fill(struct tide_memory *memory, struct cgrou
 	memory->inactive_file = LRU_FILE(lru);
 	memory->anon_shmem = LRU_ANON_SHMEM(lru);
 	memory->watermark = BPF_CORE_READ(memcg, memory.watermark);
-	memcg_read_parts(cgroup, memcg, &memory->parts);
+	memcg_read_parts(memcg, &memory->parts);
+	memory->parts.hugetlb = hugetlb_pages(cgroup, memcg);
 	memory->extent = TIDE_SIZES;
 }

@@ -55,12 +55,31 @@ static __always_inline struct memcg_sizes restart_sizes(struct tide_row *row, u3
 	return sizes;
 }
 
+/*
+ * Whether the row's other figures must be as they were. Most rows are idle, and those figures lie
+ * in cache lines of their own. Swap and hugetlb pages can go without a change in the usage.
+ */
+static __always_inline bool is_unchanged(const struct tide_row *row, struct memcg_sizes sizes)
+{
+	const struct tide_memory *memory = &row->memory;
+
+	return memory->extent == TIDE_FLUSHED_SIZES && sizes.usage == memory->usage &&
+	       sizes.lru == (memory->inactive_file << 32 | memory->anon_shmem) &&
+	       row->last_look.watermark == memory->watermark && !memory->parts.swap;
+}
+
 static __always_inline void refresh_sizes(struct tide_row *row, u32 slot, struct cgroup *cgroup,
 					  struct mem_cgroup *memcg, bool flushed)
 {
-	memory_fill(&row->memory, cgroup, memcg,
-		    flushed ? restart_sizes(row, slot, memcg) :
-			      memcg_read_sizes(memcg, &row->sums));
+	struct memcg_sizes sizes =
+		flushed ? restart_sizes(row, slot, memcg) : memcg_read_sizes(memcg, &row->sums);
+
+	if (flushed && is_unchanged(row, sizes))
+		row->memory.parts.hugetlb = hugetlb_pages(cgroup, memcg);
+	else
+		memory_fill(&row->memory, cgroup, memcg, sizes);
+	if (flushed)
+		row->memory.extent = TIDE_FLUSHED_SIZES;
 	row->last_look = (struct tide_look){ row->memory.watermark, row->memory.inactive_file };
 }
 
@@ -116,11 +135,7 @@ __noinline int warm_row(u32 slot)
 		return 0;
 	memcg_read_limits(memcg, &memory);
 	memcg_events(memcg, MEMCG_OOM);
-	if (!row_is_watched(row))
-		return 0;
-	BPF_CORE_READ(memcg, memory.watermark);
-	memcg_read_parts(cgroup, memcg, &memory.parts);
-	return memcg_warm_sizes((u64)memcg);
+	return row_is_watched(row) ? memcg_warm_sizes((u64)memcg) : 0;
 }
 
 /* Run by user space, a chunk at a time so that preemption is never off for long. */
@@ -152,6 +167,6 @@ int BPF_PROG(check_stats, u64 slot)
 	state.stat_check.inactive_file = LRU_FILE(lru);
 	state.stat_check.anon_shmem = LRU_ANON_SHMEM(lru);
 	state.stat_check.shmem = flushed_shmem(memcg);
-	memcg_read_parts((struct cgroup *)row->cgroup, memcg, &state.stat_check.parts);
+	memcg_read_parts(memcg, &state.stat_check.parts);
 	return 0;
 }

@@ -86,6 +86,7 @@ enum tide_extent {
 	TIDE_NO_MEMORY, /* nothing yet, or the cgroup has no memory controller */
 	TIDE_LIMITS,
 	TIDE_SIZES,
+	TIDE_FLUSHED_SIZES, /* just after a flush, so its parts are up to date too */
 };
 
 /* A memory cgroup and its descendants at one moment. */

@@ -7,7 +7,11 @@
 
 uint64_t measure_bytes(uint64_t pages)
 {
-	return pages * getpagesize();
+	static uint64_t page_bytes;
+
+	if (!page_bytes)
+		page_bytes = getpagesize();
+	return pages * page_bytes;
 }
 
 struct process measure_pid(const struct tide_pid *pid)
@@ -78,7 +82,7 @@ static void add_parts(const struct table *table, const struct tide_parts *parts,
 void measure_memory(const struct table *table, const struct node *node,
 		    const struct tide_memory *memory, struct metrics *metrics)
 {
-	bool has_sizes = memory->extent == TIDE_SIZES && table->has_memory;
+	bool has_sizes = memory->extent >= TIDE_SIZES && table->has_memory;
 
 	if (has_sizes)
 		metrics_set_memory(metrics, measure_bytes(memory->usage),
