@@ -4,7 +4,7 @@
  * kernel adds to cpu.stat, so interrupt and steal time are treated as the kernel treats them.
  *
  * A switch reads no clock, takes no lock and writes only to its CPU's state. The rows, which CPUs
- * share, are written when an account is evicted and when user space settles the CPU.
+ * share, are written when an account is evicted and when user space flushes the CPU.
  */
 #include "cpu.h"
 
@@ -96,10 +96,10 @@ __noinline int close_account(u32 cpu_index, u32 index)
 /*
  * Run by user space on CPU @index, where no switch can interleave with it. Books the running
  * task's slice so far, and leaves the CPU holding no reference to any other row. An offline CPU
- * is settled from elsewhere.
+ * is flushed from elsewhere.
  */
 SEC("raw_tp")
-int BPF_PROG(settle, u64 index)
+int BPF_PROG(flush_cpu, u64 index)
 {
 	struct task_struct *task = current_task();
 	bool running = index == bpf_get_smp_processor_id() && BPF_CORE_READ(task, pid);
@@ -110,7 +110,7 @@ int BPF_PROG(settle, u64 index)
 		return 0;
 	if (!cpu->has_offset)
 		learn_percpu_offset();
-	cpu->activity = TIDE_SETTLING;
+	cpu->activity = TIDE_FLUSHING;
 	barrier();
 	now = task_times(task);
 	if (running && missed_switch_to(cpu, task))
@@ -156,7 +156,7 @@ int BPF_PROG(peek, u64 index)
 /* Whether @timer interrupted a program that is changing @cpu, or could be interrupted by one. */
 static __always_inline bool may_collide(const struct tide_cpu *cpu, struct hrtimer *timer)
 {
-	return cpu->activity == TIDE_SETTLING ||
+	return cpu->activity == TIDE_FLUSHING ||
 	       BPF_CORE_READ(current_task(), flags) & PF_EXITING || BPF_CORE_READ(timer, is_soft);
 }
 

@@ -224,12 +224,12 @@ struct tide_gate {
 	__u32 grew; /* so the reading is also a look for peaks */
 };
 
-/* What a CPU has done since it was last settled. */
+/* What a CPU has done since it was last flushed. */
 enum tide_activity {
 	TIDE_IDLE,
 	TIDE_UNDISTURBED, /* it has run one task, in one cgroup */
 	TIDE_SWITCHED,
-	TIDE_SETTLING,
+	TIDE_FLUSHING,
 };
 
 /* One CPU's state. User space only reads it; only the last two fields have remote writers. */

@@ -12,7 +12,7 @@ lint: $(SKELETONS) ## Check formatting, layers, C, shell and the shims
 	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	scripts/check-layers
 	shellcheck -x $(SHELL_FILES)
-	mypy --strict --cache-dir $(BUILD)/mypy user/profile/shims/sitecustomize.py
+	mypy --strict --cache-dir $(BUILD)/mypy user/run/deps/shims/sitecustomize.py
 	find user -name '*.rb' | xargs -n 1 ruby -wc
 	find user -name '*.js' -o -name '*.cjs' | xargs -n 1 node --check
 	@echo clang-tidy

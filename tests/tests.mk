@@ -5,8 +5,11 @@ CMOCKA = $(shell $(PKG_CONFIG) --libs cmocka)
 SANITIZED_OBJECTS = $(USER_SOURCES:%.c=$(BUILD)/sanitized/%.o)
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/sanitized/%,$(wildcard tests/unit/*/test_*.c))
 HARNESS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/integration/harness/*.c))
-INTEGRATION = $(BUILD)/cgtide $(BUILD)/tests/integration/workload \
-	$(patsubst %.c,$(BUILD)/%,$(wildcard tests/integration/test_*.c))
+# The suites' sources are in a folder for each topic, and their programs side by side.
+SUITE_SOURCES = $(wildcard tests/integration/*/test_*.c)
+program_of = $(BUILD)/tests/integration/$(basename $(notdir $(1)))
+SUITE_PROGRAMS = $(foreach source,$(SUITE_SOURCES),$(call program_of,$(source)))
+INTEGRATION = $(BUILD)/cgtide $(BUILD)/tests/integration/workload $(SUITE_PROGRAMS)
 
 TOOLS = $(BUILD)/tools/prometheus
 ON_HOST = $(INTEGRATION) $(TOOLS) $(BUILD)/sanitized/cgtide
@@ -119,5 +122,6 @@ $(BUILD)/tests/bench/%.o: bench/%.c | $(AFTER_DEPS)
 	$(CC) $(TEST_FLAGS) -O2 -g -MMD -MP -c $< -o $@
 
 # These share no code with the product, so that they cannot share its mistakes.
-$(BUILD)/tests/integration/test_%: $(BUILD)/tests/integration/test_%.o $(HARNESS)
+$(foreach source,$(SUITE_SOURCES),$(eval $(call program_of,$(source)): $(BUILD)/$(source:.c=.o)))
+$(SUITE_PROGRAMS): $(HARNESS)
 	$(CC) $^ $(LIBS) $(CMOCKA) -o $@

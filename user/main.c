@@ -4,9 +4,9 @@
 
 #include "base/log.h"
 #include "base/signals.h"
-#include "cmd/commands.h"
-#include "cmd/options.h"
-#include "profile/launch.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "run/launch.h"
 
 static const struct subcommand {
 	const char *name;

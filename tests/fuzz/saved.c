@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Files that programs have written, through the whole command that reads each. */
-#include "cmd/commands.h"
-#include "cmd/options.h"
+#include "cli/commands.h"
+#include "cli/options.h"
 #include "format/batch.h"
 #include "format/wire.h"
 #include "fuzz/fuzz.h"
-#include "profile/deps.h"
-#include "profile/objects.h"
-#include "profile/python.h"
+#include "run/deps/deps.h"
+#include "run/deps/objects.h"
+#include "run/deps/python.h"
 
 #define ARGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 

@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "base/token.h"
 #include "base/units.h"
-#include "cmd/options.h"
+#include "cli/options.h"
+#include "compare/budget.h"
+#include "compare/owners.h"
 #include "fuzz/fuzz.h"
-#include "report/budget.h"
-#include "report/owners.h"
 
 static void fuzz_values(char *text, size_t size)
 {

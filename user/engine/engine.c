@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "engine/commands.h"
+#include "engine/main_process.h"
 
 struct engine {
 	struct observer observer;
@@ -18,7 +18,7 @@ struct engine {
 	uint64_t seq;
 	bool cut_short;
 	struct names names;
-	struct commands commands;
+	struct main_process main_process;
 };
 
 /* What the rules make of one sample. */
@@ -112,7 +112,7 @@ static void complete(struct engine *engine, struct row *row, struct metrics *met
 static void name_commands(struct engine *engine, struct row *row, bool rule_fired)
 {
 	if (engine->source)
-		commands_name_present(row, engine->source, rule_fired);
+		main_process_name_present(row, engine->source, rule_fired);
 }
 
 static void emit_outcome(struct engine *engine, struct row *row, struct sample *sample,
@@ -158,7 +158,7 @@ static void on_sample(struct observer *observer, struct row *row, struct sample 
 
 		if (fired || engine->config->samples) {
 			if (sample->final && engine->source)
-				commands_name_past(row);
+				main_process_name_past(row);
 			else
 				name_commands(engine, row, fired);
 			emit_outcome(engine, row, sample, &outcome);
@@ -173,7 +173,7 @@ static void on_sample(struct observer *observer, struct row *row, struct sample 
 
 static void on_program(struct observer *observer, struct row *row, const struct sighting *seen)
 {
-	commands_note(&engine_of(observer)->commands, row, seen);
+	main_process_note(&engine_of(observer)->main_process, row, seen);
 }
 
 static void on_oom_kill(struct observer *observer, struct row *row, struct oom_kill *kill)
@@ -197,7 +197,7 @@ static void on_process_exit(struct observer *observer, struct row *row,
 {
 	if (!row_is_covered(row))
 		return;
-	commands_name_past(row);
+	main_process_name_past(row);
 	emit(engine_of(observer), &(struct cgevent){ .type = EVENT_PROCESS_EXIT,
 						     .time_us = exit->time_us,
 						     .row = row,
@@ -211,7 +211,7 @@ static void on_cgroup_exit(struct observer *observer, struct row *row, const str
 	if (!row_is_reported(row))
 		return;
 	add_requests(engine_of(observer), row, &whole.metrics);
-	commands_name_past(row);
+	main_process_name_past(row);
 	emit(engine_of(observer), &(struct cgevent){ .type = EVENT_CGROUP_EXIT,
 						     .time_us = life->time_us,
 						     .row = row,
@@ -236,7 +236,7 @@ struct engine *engine_new(const struct engine_config *config, const struct origi
 	engine->config = config;
 	engine->origin = origin;
 	names_init(&engine->names, &config->names);
-	engine->commands.ignored = &config->ignored_commands;
+	engine->main_process.ignored = &config->ignored_commands;
 	return engine;
 }
 

@@ -5,6 +5,8 @@
 #include "engine/filter.h"
 #include "engine/names.h"
 #include "model/event.h"
+#include "rules/bucket.h"
+#include "rules/delta.h"
 #include "source/source.h"
 
 struct engine_config {

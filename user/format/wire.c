@@ -43,14 +43,15 @@ bool wire_is_transient(long status)
 	return !status || status == 408 || status == 429 || status >= 500;
 }
 
-uint64_t wire_backoff_us(const struct wire_format *format, unsigned int failures, double chance)
+uint64_t wire_backoff_us(const struct wire_format *format, unsigned int failures,
+			 double random_fraction)
 {
 	const struct wire_backoff *backoff = &format->backoff;
 	uint64_t delay_us = MIN(backoff->first_us << MIN(failures - 1, 16), BACKOFF_MAX_US);
 	uint64_t spread_us = backoff->jitter_max_us - backoff->jitter_min_us;
 
 	return delay_us + backoff->jitter_min_us +
-	       (uint64_t)(chance * (double)(spread_us ? spread_us : delay_us / 2));
+	       (uint64_t)(random_fraction * (double)(spread_us ? spread_us : delay_us / 2));
 }
 
 static bool sets_parameter(const char *query, const char *parameter)

@@ -54,7 +54,8 @@ const struct wire_format *wire_format_of(enum wire wire);
 bool wire_is_transient(long status);
 
 /* The wait before attempt number @failures + 1. @chance is random, in [0, 1). */
-uint64_t wire_backoff_us(const struct wire_format *format, unsigned int failures, double chance);
+uint64_t wire_backoff_us(const struct wire_format *format, unsigned int failures,
+			 double random_fraction);
 
 /* The URL to post to, for the caller to free. NULL without memory. */
 char *wire_url(const struct wire_format *format, const char *url);

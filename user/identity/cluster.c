@@ -8,11 +8,11 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "base/chance.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/privileges.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "identity/pod.h"
@@ -164,7 +164,7 @@ static void note_watching(void *context)
 static int ask(struct cluster *cluster, bool watches, struct error *error)
 {
 	/* Spread out, so that the nodes of a cluster do not all come back at once. */
-	long watch_s = (long)(WATCH_MIN_S * (1 + chance()));
+	long watch_s = (long)(WATCH_MIN_S * (1 + random_fraction()));
 	char target[512];
 	int length;
 
@@ -198,7 +198,7 @@ static bool pause_or_stop(const struct cluster *cluster)
 	int limit_ms = MIN(PAUSE_MIN_MS << MIN(cluster->failures, 8), PAUSE_MAX_MS);
 
 	return poll(&(struct pollfd){ .fd = cluster->stop_fd, .events = POLLIN }, 1,
-		    (int)(limit_ms * (1 + chance()) / 2)) > 0;
+		    (int)(limit_ms * (1 + random_fraction()) / 2)) > 0;
 }
 
 static void *run(void *context)

@@ -2,10 +2,10 @@
 /* A row is one thing that is measured: a cgroup or a process. Its source owns it. */
 #pragma once
 
-#include "model/bucket.h"
-#include "model/delta.h"
 #include "model/labels.h"
 #include "model/programs.h"
+#include "model/rule_state.h"
+#include "model/sample.h"
 
 enum kind {
 	KIND_UNKNOWN,

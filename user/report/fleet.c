@@ -5,14 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/sizing.h"
 #include "base/clock.h"
 #include "base/embed.h"
 #include "base/object.h"
 #include "format/fields.h"
 #include "format/json.h"
 #include "format/page.h"
-#include "report/census.h"
-#include "report/sizing.h"
+#include "report/workloads.h"
 
 #define INCIDENTS_MAX 10000
 #define TIMELINES_MAX 200
@@ -26,7 +26,7 @@ const char *const fleet_table_names[TABLE_COUNT] = { "segments", "workloads", "s
 struct fleet {
 	const struct fleet_config *config;
 	const struct buckets *buckets;
-	struct census census;
+	struct workloads workloads;
 	struct track *tracks;
 	struct sized *sized;
 	json_t *incidents;
@@ -54,7 +54,7 @@ void fleet_free(struct fleet *fleet)
 {
 	if (!fleet)
 		return;
-	census_release(&fleet->census);
+	workloads_release(&fleet->workloads);
 	tracks_release(&fleet->tracks);
 	sizing_release(&fleet->sized);
 	json_decref(fleet->incidents);
@@ -188,7 +188,7 @@ int fleet_note(struct fleet *fleet, const struct archived *event)
 		return note_stop(fleet, event);
 	if (event->type == EVENT_AGENT || event->type == EVENT_PROCESS_EXIT)
 		return 0;
-	if (event->row.kind != KIND_HOST && census_note(&fleet->census, event))
+	if (event->row.kind != KIND_HOST && workloads_note(&fleet->workloads, event))
 		return -ENOMEM;
 	return is_bucket ? 0 : note_measurements(fleet, event);
 }
@@ -206,8 +206,8 @@ json_t *fleet_report(struct fleet *fleet, const struct archive_counts *counts)
 		(json_int_t)counts->cut_off, "foreign_lines", (json_int_t)counts->foreign,
 		"oom_kills", (json_int_t)fleet->oom_kills, "by", format_json_string(config->by));
 
-	census_choose_level(&fleet->census);
-	census_report(&fleet->census, fleet->buckets, report);
+	workloads_choose_level(&fleet->workloads);
+	workloads_report(&fleet->workloads, fleet->buckets, report);
 	json_object_set_new(
 		report, "sizing",
 		sizing_report(fleet->sized, config->min_data_us, config->html ? TIMELINES_MAX : 0));

@@ -2,7 +2,8 @@
 /* `cgtide report`: from event logs to segments, right-sizing and incidents. */
 #pragma once
 
-#include "source/archive.h"
+#include "history/log_reader.h"
+#include "rules/bucket.h"
 
 /* Of the workloads that lack the field. */
 #define NO_SEGMENT "(none)"

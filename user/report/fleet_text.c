@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "format/fields.h"
-#include "format/grid.h"
+#include "format/text_table.h"
 #include "report/fleet.h"
 
 #define INCIDENTS_SHOWN 20
@@ -31,15 +31,15 @@ static struct units_text at(const json_t *object, const char *key)
 	return amount(object, key, false);
 }
 
-static void add_count(struct grid *grid, const json_t *count)
+static void add_count(struct text_table *table, const json_t *count)
 {
 	if (count)
-		grid_add(grid, "%lld", json_integer_value(count));
+		text_table_add(table, "%lld", json_integer_value(count));
 	else
-		grid_add(grid, "%s", "");
+		text_table_add(table, "%s", "");
 }
 
-static void add_buckets(struct grid *grid, const json_t *segment, const char *resource)
+static void add_buckets(struct text_table *table, const json_t *segment, const char *resource)
 {
 	const json_t *row;
 	size_t index;
@@ -50,31 +50,31 @@ static void add_buckets(struct grid *grid, const json_t *segment, const char *re
 
 		if (index && !field_number(row, "reached") && !field_number(row, "fits"))
 			continue;
-		grid_add(grid, "%s", is_first ? object_text_or_empty(segment, "name") : "");
-		add_count(grid, is_first ? json_object_get(segment, "workloads") : NULL);
-		grid_add(grid, "%s", index ? "" : resource);
-		grid_add(grid, "%s",
-			 is_bucket ? amount(row, "bucket", *resource == 'c').text : "larger");
-		add_count(grid, json_object_get(row, "reached"));
-		grid_add(grid, "%lld", field_number(row, "fits"));
+		text_table_add(table, "%s", is_first ? object_text_or_empty(segment, "name") : "");
+		add_count(table, is_first ? json_object_get(segment, "workloads") : NULL);
+		text_table_add(table, "%s", index ? "" : resource);
+		text_table_add(table, "%s",
+			       is_bucket ? amount(row, "bucket", *resource == 'c').text : "larger");
+		add_count(table, json_object_get(row, "reached"));
+		text_table_add(table, "%lld", field_number(row, "fits"));
 	}
 }
 
 static void print_segments(FILE *out, const json_t *report)
 {
-	struct grid grid = { (const char *const[]){ "Segment", ">Workloads", "", ">Bucket",
-						    ">Reached", ">Smallest to fit", NULL } };
+	struct text_table table = { (const char *const[]){ "Segment", ">Workloads", "", ">Bucket",
+							   ">Reached", ">Smallest to fit", NULL } };
 	const json_t *segment;
 	char by[256];
 	size_t index;
 
 	json_array_foreach(json_object_get(report, "segments"), index, segment) {
-		add_buckets(&grid, segment, "memory");
-		add_buckets(&grid, segment, "cpu");
+		add_buckets(&table, segment, "memory");
+		add_buckets(&table, segment, "cpu");
 	}
 	fprintf(out, "\nSegments by %s\n",
 		text_printable(by, sizeof(by), object_text_or_empty(report, "by")));
-	grid_print_text(&grid, out);
+	text_table_print_text(&table, out);
 }
 
 static void print_workloads(FILE *out, const json_t *report)
@@ -82,22 +82,22 @@ static void print_workloads(FILE *out, const json_t *report)
 	static const char *const texts[] = { "name", "node", "segment" };
 	static const char *const amounts[] = { "memory_peak_bytes", "memory_fits_bytes",
 					       "cpu_peak_cores", "cpu_fits_cores" };
-	struct grid grid = { (const char *const[]){ "Workload", "Node", "Segment", ">Peak", ">Fits",
-						    ">CPU peak", ">Fits", NULL } };
+	struct text_table table = { (const char *const[]){ "Workload", "Node", "Segment", ">Peak",
+							   ">Fits", ">CPU peak", ">Fits", NULL } };
 	const json_t *row;
 	size_t index;
 
 	json_array_foreach(json_object_get(report, "workloads"), index, row) {
 		for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-			grid_add(&grid, "%s", object_text_or_empty(row, texts[i]));
+			text_table_add(&table, "%s", object_text_or_empty(row, texts[i]));
 		for (size_t i = 0; i < ARRAY_SIZE(amounts); i++)
-			grid_add(&grid, "%s", at(row, amounts[i]).text);
+			text_table_add(&table, "%s", at(row, amounts[i]).text);
 	}
 	fputs("\nWorkloads\n", out);
-	grid_print_text(&grid, out);
+	text_table_print_text(&table, out);
 }
 
-static void add_flags(struct grid *grid, const json_t *flags)
+static void add_flags(struct text_table *table, const json_t *flags)
 {
 	char text[128] = "";
 	const json_t *flag;
@@ -108,33 +108,33 @@ static void add_flags(struct grid *grid, const json_t *flags)
 			 index ? ", " : "", json_string_value(flag));
 	for (char *c = strchr(text, '_'); c; c = strchr(c, '_'))
 		*c = ' ';
-	grid_add(grid, "%s", text);
+	text_table_add(table, "%s", text);
 }
 
 static void print_sizing(FILE *out, const json_t *report)
 {
 	static const char *const settings[] = { "memory_request_bytes", "memory_limit_bytes",
 						"cpu_request_cores", "cpu_limit_cores" };
-	struct grid grid = { (const char *const[]){ "Workload", ">Data", ">Peak", ">Request",
-						    ">Limit", ">CPU request", ">CPU limit", "",
-						    NULL } };
+	struct text_table table = { (const char *const[]){ "Workload", ">Data", ">Peak", ">Request",
+							   ">Limit", ">CPU request", ">CPU limit",
+							   "", NULL } };
 	const json_t *row;
 	size_t index;
 
 	json_array_foreach(json_object_get(report, "sizing"), index, row) {
 		const json_t *suggested = json_object_get(row, "suggested");
 
-		grid_add(&grid, "%s", object_text_or_empty(row, "name"));
-		grid_add(&grid, "%s", at(row, "observed_us").text);
-		grid_add(&grid, "%s", at(row, "memory_peak_bytes").text);
+		text_table_add(&table, "%s", object_text_or_empty(row, "name"));
+		text_table_add(&table, "%s", at(row, "observed_us").text);
+		text_table_add(&table, "%s", at(row, "memory_peak_bytes").text);
 		for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
-			grid_add(&grid, "%s → %s",
-				 at(json_object_get(row, "present"), settings[i]).text,
-				 suggested ? at(suggested, settings[i]).text : "?");
-		add_flags(&grid, json_object_get(row, "flags"));
+			text_table_add(&table, "%s → %s",
+				       at(json_object_get(row, "present"), settings[i]).text,
+				       suggested ? at(suggested, settings[i]).text : "?");
+		add_flags(&table, json_object_get(row, "flags"));
 	}
 	fputs("\nRight-sizing: present → suggested\n", out);
-	grid_print_text(&grid, out);
+	text_table_print_text(&table, out);
 }
 
 static void print_name(FILE *out, const char *before, const json_t *object, const char *key)

@@ -2,8 +2,8 @@
 /* How many workloads of each segment reached each bucket, and which size would have held them. */
 #include "format/fields.h"
 #include "format/json.h"
-#include "report/census.h"
 #include "report/fleet.h"
+#include "report/workloads.h"
 
 static const struct {
 	const char *name, *peak, *fits;
@@ -58,14 +58,14 @@ static void count_in(json_t *segment, json_t *workload, const struct unit *unit,
 		json_object_set_new(segment, resources[resource].peak, amount(resource, peak));
 }
 
-void census_report(const struct census *census, const struct buckets buckets[RESOURCE_COUNT],
-		   json_t *report)
+void workloads_report(const struct workloads *workloads,
+		      const struct buckets buckets[RESOURCE_COUNT], json_t *report)
 {
 	json_auto_t *by_name = json_object();
-	json_t *workloads = json_array();
+	json_t *rows = json_array();
 	json_t *segments = json_array();
 
-	for (const struct unit *unit = census->units; unit; unit = unit->hh.next) {
+	for (const struct unit *unit = workloads->units; unit; unit = unit->hh.next) {
 		const char *name = unit->segment ? unit->segment : NO_SEGMENT;
 		json_t *segment = json_object_get(by_name, name);
 		json_t *workload;
@@ -84,10 +84,10 @@ void census_report(const struct census *census, const struct buckets buckets[RES
 		field_add(segment, "workloads", 1);
 		for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
 			count_in(segment, workload, unit, resource, &buckets[resource]);
-		json_array_append_new(workloads, workload);
+		json_array_append_new(rows, workload);
 	}
 	fields_sort_falling(segments, "workloads");
-	fields_sort_falling(workloads, resources[RESOURCE_MEMORY].peak);
+	fields_sort_falling(rows, resources[RESOURCE_MEMORY].peak);
 	json_object_set_new(report, "segments", segments);
-	json_object_set_new(report, "workloads", workloads);
+	json_object_set_new(report, "workloads", rows);
 }

@@ -20,8 +20,8 @@ struct recalled {
 
 struct delivery {
 	struct sink sink;
-	struct courier_config config;
-	struct courier *courier;
+	struct delivery_thread_config config;
+	struct delivery_thread *thread;
 	struct recalled *recalled; /* only until the rows have been shown */
 
 	pid_t grist_pid; /* the one process that Grist hears of, when a name matches several */
@@ -97,7 +97,7 @@ static void on_event(struct sink *sink, const struct cgevent *event)
 {
 	struct delivery *delivery = delivery_of(sink);
 
-	courier_post(delivery->courier, pack(delivery, event));
+	delivery_thread_post(delivery->thread, pack(delivery, event));
 }
 
 static void on_arrival(struct sink *sink, struct row *row)
@@ -126,7 +126,7 @@ static void erase(struct delivery *delivery, const struct memo *memo)
 	parcel->priority = PRIORITY_RARE;
 	parcel->memo = *memo;
 	parcel->memo.erase = true;
-	courier_post(delivery->courier, parcel);
+	delivery_thread_post(delivery->thread, parcel);
 }
 
 static void on_departure(struct sink *sink, struct row *row)
@@ -169,7 +169,7 @@ static void drop_recalled(struct delivery *delivery, bool erase_unclaimed)
 	}
 }
 
-int delivery_open(const struct courier_config *config, struct delivery **opened,
+int delivery_open(const struct delivery_thread_config *config, struct delivery **opened,
 		  struct error *error)
 {
 	struct delivery *delivery = calloc(1, sizeof(*delivery));
@@ -180,7 +180,7 @@ int delivery_open(const struct courier_config *config, struct delivery **opened,
 	delivery->sink =
 		(struct sink){ .emit = on_event, .arrive = on_arrival, .depart = on_departure };
 	delivery->config = *config;
-	result = courier_start(config, recall, delivery, &delivery->courier, error);
+	result = delivery_thread_start(config, recall, delivery, &delivery->thread, error);
 	if (result) {
 		drop_recalled(delivery, false);
 		free(delivery);
@@ -200,9 +200,9 @@ void delivery_forget_absent(struct delivery *delivery)
 	drop_recalled(delivery, true);
 }
 
-void delivery_read_stats(struct delivery *delivery, struct courier_stats *stats)
+void delivery_read_stats(struct delivery *delivery, struct delivery_thread_stats *stats)
 {
-	courier_read_stats(delivery->courier, stats);
+	delivery_thread_read_stats(delivery->thread, stats);
 }
 
 bool delivery_close(struct delivery *delivery)
@@ -211,7 +211,7 @@ bool delivery_close(struct delivery *delivery)
 
 	if (!delivery)
 		return true;
-	ended = courier_stop(delivery->courier);
+	ended = delivery_thread_stop(delivery->thread);
 	drop_recalled(delivery, false);
 	free(delivery);
 	return ended;

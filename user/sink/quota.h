@@ -2,7 +2,7 @@
 /* A receiver's cap on events an hour. It is stored, so that a crash loop cannot run up a bill. */
 #pragma once
 
-#include "store/store.h"
+#include "sink/outbox/store.h"
 
 struct quota {
 	const struct receiver_config *receiver;

@@ -2,8 +2,8 @@
 /* Counts a replay's events by type, and projects them to a day. */
 #pragma once
 
+#include "history/log_source.h"
 #include "sink/output.h"
-#include "source/log.h"
 
 struct summary {
 	struct sink sink;

@@ -13,7 +13,7 @@
 #include "source/cgfiles.h"
 #include "source/memfiles.h"
 #include "source/procfs.h"
-#include "source/stamp.h"
+#include "source/read_time.h"
 #include "source/walk.h"
 
 /* Descriptors left for the rest of the agent. */
@@ -119,15 +119,15 @@ static void read_cpu(struct poller *poller, struct node *node)
 {
 	const struct cgroup_layout *layout = poller->config.layout;
 	struct cpu_reading *cpu = &node->cpu;
-	struct stamp stamp = stamp_begin();
+	struct read_time read_time = read_time_begin();
 	uint64_t before_us = cpu->usage_us;
 	char text[CGFILES_SMALL_SIZE];
 
 	do {
 		cpu->known = read_file(poller, node, FILE_CPU_USAGE, text, sizeof(text));
-	} while (stamp_retry(&stamp));
-	cpu->time_us = stamp.time_us;
-	cpu->lag_us = stamp.lag_us;
+	} while (read_time_retry(&read_time));
+	cpu->time_us = read_time.time_us;
+	cpu->lag_us = read_time.lag_us;
 	if (!cpu->known)
 		return;
 	if (!layout->rows.v1 || !layout->cpuacct.v1) {

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "source/stamp.h"
+#include "source/read_time.h"
 
 /* Reads the process's stat file, unless its pid has passed to another. */
 static bool refresh_stat(struct process_row *process)
@@ -25,15 +25,15 @@ static struct cpu_reading read_cpu(const struct process_row *process)
 {
 	struct cpu_reading cpu = { .user = process->stat.user_ticks,
 				   .system = process->stat.system_ticks };
-	struct stamp stamp = stamp_begin();
+	struct read_time read_time = read_time_begin();
 	struct timespec used = {};
 
 	do {
 		cpu.known = clock_gettime(process->cpu_clock, &used) == 0;
-	} while (stamp_retry(&stamp));
+	} while (read_time_retry(&read_time));
 	cpu.usage_us = clock_timespec_us(&used);
-	cpu.time_us = stamp.time_us;
-	cpu.lag_us = stamp.lag_us;
+	cpu.time_us = read_time.time_us;
+	cpu.lag_us = read_time.lag_us;
 	return cpu;
 }
 

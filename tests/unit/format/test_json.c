@@ -2,8 +2,8 @@
 #include "unit/unit.h"
 
 #include "format/json.h"
+#include "format/log_fields.h"
 #include "format/readable.h"
-#include "source/log_fields.h"
 
 static const struct origin origin = { .node = "n" };
 

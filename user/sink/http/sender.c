@@ -3,9 +3,9 @@
 
 #include <errno.h>
 
-#include "base/chance.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/random.h"
 
 /* A period's events come within this time, and then make one request. */
 #define GATHER_US (100 * US_PER_MS)
@@ -54,7 +54,7 @@ static void back_off(struct sender *sender, const char *why, uint64_t asked_us, 
 	sender->asked_until_us = now_us + asked_us;
 	sender->due_us =
 		now_us + MAX(asked_us, wire_backoff_us(wire_format_of(sender->config->wire),
-						       sender->failures, chance()));
+						       sender->failures, random_fraction()));
 }
 
 /* Logs only what is news, since a receiver may refuse every batch for months. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sink/http/request.h"
-#include "store/outbox.h"
+#include "sink/outbox/outbox.h"
 
 struct sender_counts {
 	uint64_t delivered;

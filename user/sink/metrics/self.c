@@ -57,7 +57,8 @@ enum column {
 	COLUMN_COUNT,
 };
 
-static uint64_t receiver_figure(const struct courier_stats *stats, size_t i, enum column column)
+static uint64_t receiver_figure(const struct delivery_thread_stats *stats, size_t i,
+				enum column column)
 {
 	const uint64_t figures[COLUMN_COUNT] = {
 		[QUEUED_EVENTS] = stats->outbox.queues[i].events,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "identity/cluster.h"
-#include "sink/courier.h"
+#include "sink/delivery_thread.h"
 
 struct self_report {
 	const char *source;
@@ -14,7 +14,7 @@ struct self_report {
 
 	const struct cluster *cluster;	    /* NULL unless the API server is followed */
 	const struct outbox_config *outbox; /* NULL without receivers or a state directory */
-	struct courier_stats delivery;
+	struct delivery_thread_stats delivery;
 };
 
 void self_render(const struct self_report *report, FILE *out);

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "source/bpf/cpu_flush.h"
 #include "source/bpf/measure.h"
-#include "source/bpf/settle.h"
 #include "source/cgfiles.h"
 #include "source/walk.h"
 
@@ -66,9 +66,9 @@ static int read_cpu_offset(struct table *table, struct node *node)
 			.user = kernel.user * NS_PER_US - ours.user,
 			.system = kernel.system * NS_PER_US - ours.system,
 		};
-		if (clock_monotonic_us() - table->settled_us <= BASELINE_SKEW_US)
+		if (clock_monotonic_us() - table->flushed_us <= BASELINE_SKEW_US)
 			break;
-		result = settle_rows(table, node);
+		result = cpu_flush_rows(table, node);
 		if (node->total.cpu.runtime == ours.runtime)
 			break;
 	}
@@ -79,7 +79,7 @@ static int take_baselines(struct table *table)
 {
 	const struct cgroup_layout *layout = table->config.layout;
 	/* Every CPU, so that each learns what it is running and which row that has now. */
-	int result = settle_every_cpu(table);
+	int result = cpu_flush_all(table);
 
 	for (uint32_t slot = 0; !result && slot < table->slot_end; slot++) {
 		struct node *node = table->nodes[slot];
@@ -96,7 +96,7 @@ static int take_baselines(struct table *table)
 	if (!result)
 		result = table_refresh(table);
 	if (!result)
-		result = settle_rows(table, table->top);
+		result = cpu_flush_rows(table, table->top);
 	for (uint32_t slot = 0; slot < table->slot_end; slot++) {
 		struct node *node = table->nodes[slot];
 		struct cpu_reading baseline;

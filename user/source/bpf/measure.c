@@ -38,7 +38,7 @@ static uint64_t counter_us(uint64_t counted_ns, uint64_t offset_ns)
 struct cpu_reading measure_cpu(const struct table *table, const struct node *node)
 {
 	return (struct cpu_reading){
-		.time_us = node->dying ? node->shared->died / NS_PER_US : table->settled_us,
+		.time_us = node->dying ? node->shared->died / NS_PER_US : table->flushed_us,
 		.lag_us = table->lag_us + (node->total.tickless ? US_PER_S : 0),
 		.known = true,
 		.usage_us = counter_us(node->total.cpu.runtime, node->offset.runtime),
@@ -162,7 +162,7 @@ void measure_period(const struct table *table, struct node *node, struct sample 
 	struct peak peak;
 
 	*sample = (struct sample){
-		.time_us = node->dying ? clock_wall_at(cpu.time_us) : table->settled_wall_us,
+		.time_us = node->dying ? clock_wall_at(cpu.time_us) : table->flushed_wall_us,
 		.partial = node->dying || (!node->sampled && !node->row.preexisting),
 		.final = node->dying,
 	};

@@ -9,7 +9,7 @@ uint64_t measure_bytes(uint64_t pages);
 struct process measure_pid(const struct tide_pid *pid);
 struct process measure_process(const struct tide_process *process);
 
-/* The node's CPU counters, at the time of the last settle or of its death. */
+/* The node's CPU counters, at the time of the last flush or of its death. */
 struct cpu_reading measure_cpu(const struct table *table, const struct node *node);
 
 /* Sets the memory figures of @memory, with the limits that bind @node. */

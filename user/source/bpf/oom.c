@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "source/bpf/cpu_flush.h"
 #include "source/bpf/measure.h"
-#include "source/bpf/settle.h"
 #include "source/memfiles.h"
 
 #define FRESH_ENOUGH_BYTES (2 * 1024 * 1024ULL)
@@ -108,7 +108,7 @@ static void add_cause(const struct table *table, const struct node *node,
 	metrics_unset(&kill->limit_memory, METRIC_CPU_THROTTLED);
 }
 
-void oom_report(struct held **held, struct table *table, struct node *node,
+void oom_report(struct unnamed_record **unnamed, struct table *table, struct node *node,
 		const struct tide_oom *record)
 {
 	struct oom_kill kill = {
@@ -118,7 +118,7 @@ void oom_report(struct held **held, struct table *table, struct node *node,
 	struct cpu_meter meter = node->meter; /* a copy, since the period goes on */
 	struct cpu_reading cpu;
 
-	settle_rows(table, node);
+	cpu_flush_rows(table, node);
 	cpu = measure_cpu(table, node);
 	cpu_meter_advance(&meter, &cpu, &kill.sample.metrics);
 	table_refresh_lineage(table, node);
@@ -129,5 +129,5 @@ void oom_report(struct held **held, struct table *table, struct node *node,
 	measure_life(table, node, &kill.sample.metrics);
 	add_cause(table, node, record, &kill);
 	add_largest(record, &kill);
-	held_oom_kill(held, table, node, &kill);
+	await_name_oom_kill(unnamed, table, node, &kill);
 }

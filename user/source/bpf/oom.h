@@ -2,8 +2,8 @@
 /* From the kernel's record of an OOM kill to the observer's. */
 #pragma once
 
-#include "source/bpf/held.h"
+#include "source/bpf/await_name.h"
 
 /* @node is the row of the victim's cgroup. */
-void oom_report(struct held **held, struct table *table, struct node *node,
+void oom_report(struct unnamed_record **unnamed, struct table *table, struct node *node,
 		const struct tide_oom *record);

@@ -98,12 +98,12 @@ int probes_adopt(const struct probes *probes, int fd, bool is_top)
 	return run(probes->skeleton->progs.adopt, -1, (struct arguments){ fd, is_top });
 }
 
-int probes_settle(const struct probes *probes, uint32_t cpu)
+int probes_flush_cpu(const struct probes *probes, uint32_t cpu)
 {
-	int result = run(probes->skeleton->progs.settle, (int)cpu, (struct arguments){ cpu });
+	int result = run(probes->skeleton->progs.flush_cpu, (int)cpu, (struct arguments){ cpu });
 
 	if (result == -ENXIO) /* offline */
-		result = run(probes->skeleton->progs.settle, -1, (struct arguments){ cpu });
+		result = run(probes->skeleton->progs.flush_cpu, -1, (struct arguments){ cpu });
 	return result;
 }
 

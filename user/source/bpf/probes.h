@@ -38,7 +38,7 @@ int probes_ring_fd(const struct probes *probes, enum ring ring);
 int probes_adopt(const struct probes *probes, int fd, bool is_top);
 
 /* Interrupts @cpu, to move all its time so far to the rows. */
-int probes_settle(const struct probes *probes, uint32_t cpu);
+int probes_flush_cpu(const struct probes *probes, uint32_t cpu);
 
 /* Reads from here how long an undisturbed @cpu has run since then. False if that is not known. */
 bool probes_peek(const struct probes *probes, uint32_t cpu, struct tide_times *slice);
@@ -48,7 +48,7 @@ int probes_refresh(const struct probes *probes, uint32_t first_slot, uint32_t co
 
 int probes_check_stats(const struct probes *probes, uint32_t slot, struct tide_stat_check *check);
 
-/* Ending a row takes these two, with a settle between them. */
+/* Ending a row takes these two, with a flush between them. */
 void probes_unlist(const struct probes *probes, uint64_t id);
 void probes_free_slot(const struct probes *probes, uint32_t slot);
 

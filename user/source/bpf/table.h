@@ -27,7 +27,7 @@ struct node {
 
 	struct tally reaped;	  /* of children that are gone */
 	struct tally unbooked;	  /* of the slices that CPUs are still in */
-	struct tally total;	  /* as of the last settle_rows() */
+	struct tally total;	  /* as of the last cpu_flush_rows() */
 	struct tide_times offset; /* what the kernel had counted before we did */
 	struct cpu_meter meter;
 	bool metered; /* the baseline is taken */
@@ -39,14 +39,14 @@ struct node {
 
 	bool dying; /* on the list of rows to reap */
 	bool unlisted;
-	unsigned int pins; /* records that are yet to be reported in it */
-	unsigned int held; /* those of them that wait for its name */
+	unsigned int pins;    /* records that are yet to be reported in it */
+	unsigned int unnamed; /* those of them that wait for its name */
 	bool releasing;
 	uint64_t exec_us; /* when a program first started in it; zero before */
 	struct node *dying_prev, *dying_next;
 };
 
-/* One CPU, as of the last settle_rows(). */
+/* One CPU, as of the last cpu_flush_rows(). */
 struct core {
 	bool tickless; /* nohz_full */
 	bool peeked;
@@ -68,8 +68,8 @@ struct table {
 	/* BPF's idea of where the kernel counts these has been checked. */
 	bool shmem_trusted;
 	bool parts_trusted;
-	int64_t settled_wall_us;
-	uint64_t settled_us; /* when the totals were last taken */
+	int64_t flushed_wall_us;
+	uint64_t flushed_us; /* when the totals were last taken */
 	uint64_t lag_us;     /* how much older than that they may be */
 };
 

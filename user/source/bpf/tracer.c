@@ -9,11 +9,11 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "source/bpf/cpu_flush.h"
 #include "source/bpf/discover.h"
 #include "source/bpf/exits.h"
 #include "source/bpf/measure.h"
 #include "source/bpf/oom.h"
-#include "source/bpf/settle.h"
 #include "source/bpf/stat_layout.h"
 #include "source/cgfiles.h"
 #include "source/procfs.h"
@@ -26,7 +26,7 @@ struct tracer {
 	struct table table;
 	struct rings rings;
 	struct pending_exit *exits;
-	struct held *held;
+	struct unnamed_record *unnamed;
 	struct event *reaper;
 
 	uint64_t lost_exits;	   /* in user space */
@@ -44,7 +44,7 @@ static void schedule_reaping(struct tracer *tracer)
 {
 	struct timeval delay = clock_timeval(GRACE_US);
 
-	if ((tracer->table.dying || tracer->exits || tracer->held) &&
+	if ((tracer->table.dying || tracer->exits || tracer->unnamed) &&
 	    !evtimer_pending(tracer->reaper, NULL))
 		evtimer_add(tracer->reaper, &delay);
 }
@@ -86,7 +86,7 @@ static void on_oom_kill(struct tracer *tracer, const struct tide_oom *record)
 		return;
 	rings_drain(&tracer->rings, RING_PROGRAMS);
 	table_catch_up(&tracer->table, node);
-	oom_report(&tracer->held, &tracer->table, node, record);
+	oom_report(&tracer->unnamed, &tracer->table, node, record);
 }
 
 static void on_process_exit(struct tracer *tracer, const struct tide_exit *record)
@@ -149,12 +149,12 @@ static bool grace_is_over(struct table *table, struct node *node, uint64_t now_u
 	if (now_us < node->shared->died / NS_PER_US + GRACE_US)
 		return false;
 	table_catch_up(table, node);
-	return !held_awaits_name(node);
+	return !await_name_is_due(node);
 }
 
 /*
  * Ends the rows whose grace is over, or with @all every dead one. Once a row is unlisted and the
- * CPUs are settled, nothing in the kernel refers to it; once the rings are drained, nothing here.
+ * CPUs are flushed, nothing in the kernel refers to it; once the rings are drained, nothing here.
  */
 static void reap(struct tracer *tracer, bool all)
 {
@@ -173,9 +173,9 @@ static void reap(struct tracer *tracer, bool all)
 		any |= node->unlisted;
 	}
 	if (any)
-		settle_dead(table);
+		cpu_flush_dead(table);
 	drain_all(tracer);
-	held_release(&tracer->held, table, all);
+	await_name_release(&tracer->unnamed, table, all);
 	exits_collect(&tracer->exits, table, all);
 
 	DL_FOREACH_SAFE2(table->dying, node, next, dying_next)
@@ -203,7 +203,7 @@ static void sample_subtree(struct tracer *tracer, struct node *node)
 		return;
 	table_catch_up(table, node);
 	measure_period(table, node, &sample);
-	held_sample(&tracer->held, table, node, &sample);
+	await_name_sample(&tracer->unnamed, table, node, &sample);
 	DL_FOREACH(node->children, child) {
 		node_prefetch_next(child);
 		sample_subtree(tracer, child);
@@ -246,7 +246,7 @@ static int tracer_poll(struct source *source, struct error *error)
 
 	__atomic_add_fetch(&table->probes.state->epoch, 1, __ATOMIC_SEQ_CST);
 	drain_all(tracer);
-	result = settle_rows(table, table->top);
+	result = cpu_flush_rows(table, table->top);
 	if (!result)
 		result = table_refresh(table);
 	if (result)
@@ -313,7 +313,7 @@ static void tracer_close(struct source *source)
 	if (tracer->reaper)
 		event_free(tracer->reaper);
 	exits_free(&tracer->exits);
-	held_free(&tracer->held);
+	await_name_free(&tracer->unnamed);
 	rings_close(&tracer->rings);
 	table_close(&tracer->table);
 	free(tracer);

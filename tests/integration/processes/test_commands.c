@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The command, runtime and runtimes of a cgroup. */
+#include "integration/harness/agent.h"
+
+static void assert_named(const json_t *event, const char *command, const char *runtime,
+			 const char *runtimes)
+{
+	assert_string_equal(string(event, "command"), command);
+	assert_string_equal(string(event, "runtime"), runtime);
+	assert_string_equal(dump(event, "runtimes"), runtimes);
+}
+
+static const char *start_workspace(void)
+{
+	worker_do(worker_start_as(cgroup_make("pod/app"), "java"), "name app server; anon 20");
+	worker_do(worker_start_as(cgroup_make("pod/app"), "python3.11"), "anon 5");
+	worker_do(worker_start_as(cgroup_make("pod/ide"), "node"), "name code-server; anon 40");
+	return cgroup_make("pod");
+}
+
+static void idle_processes_older_than_the_run(void **source)
+{
+	const char *pod = start_workspace();
+	struct agent *agent = agent_watch(*source, ARGS("--period", "100ms"));
+
+	assert_named(agent_await(agent, "memory_bucket", pod), "code-server", "node",
+		     "[\"java\",\"node\",\"python\"]");
+	assert_named(agent_await(agent, "usage", cgroup_make("pod/app")), "app server", "java",
+		     "[\"java\",\"python\"]");
+	agent_stop(agent);
+}
+
+static void named_processes_are_ignored(void **source)
+{
+	const char *pod = start_workspace();
+	struct agent *agent =
+		agent_watch(*source, ARGS("--period", "100ms", "--ignore-command", "code-*"));
+
+	assert_named(agent_await(agent, "usage", pod), "app server", "java",
+		     "[\"java\",\"python\"]");
+	assert_false(has(agent_await(agent, "usage", cgroup_make("pod/ide")), "command"));
+	agent_stop(agent);
+}
+
+static void a_job_that_no_sample_saw(void **state)
+{
+	struct agent *agent = agent_watch("bpf", ARGS("--period", "1h"));
+	const char *cgroup = cgroup_make("job");
+	const char *const steps[][2] = { { "runc", "anon 50" },
+					 { "perl", "" },
+					 { "ruby3.1", "anon 30" },
+					 { "python3", "anon 3" } };
+
+	for (size_t i = 0; i < COUNT_OF(steps); i++) {
+		struct worker *worker = worker_start_as(cgroup, steps[i][0]);
+
+		worker_do(worker, steps[i][1]);
+		worker_end(worker);
+	}
+	cgroup_remove(cgroup);
+	assert_named(agent_await(agent, "memory_bucket", cgroup), "ruby3.1", "ruby",
+		     "[\"perl\",\"python\",\"ruby\"]");
+	assert_named(agent_await(agent, "cgroup_exit", cgroup), "ruby3.1", "ruby",
+		     "[\"perl\",\"python\",\"ruby\"]");
+	agent_stop(agent);
+}
+
+static void the_command_follows_what_runs_now(void **source)
+{
+	struct agent *agent = agent_watch(*source, ARGS("--period", "100ms", "--heartbeat", "1s"));
+	const char *cgroup = cgroup_make("workspace");
+	struct worker *build = worker_start_as(cgroup, "java");
+	json_t *event;
+
+	worker_do(worker_start_as(cgroup, "node"), "anon 5");
+	worker_do(build, "anon 40");
+	do
+		event = agent_await(agent, "usage", cgroup);
+	while (!has(event, "command") || strcmp(string(event, "command"), "java") != 0);
+	worker_end(build);
+	do
+		event = agent_await(agent, "usage", cgroup);
+	while (strcmp(string(event, "command"), "java") == 0);
+	assert_named(event, "node", "node", "[\"java\",\"node\"]");
+	agent_stop(agent);
+}
+
+static void an_unknown_language_is_left_out(void **state)
+{
+	struct agent *agent = agent_watch("bpf", ARGS("--period", "100ms", "--samples"));
+	const char *cgroup = cgroup_make("native");
+	json_t *sample;
+
+	worker_do(worker_start_as(cgroup, "node_exporter"), "anon 5");
+	sample = agent_fresh_sample(agent, cgroup);
+	assert_string_equal(string(sample, "command"), "node_exporter");
+	assert_false(has(sample, "runtime"));
+	assert_false(has(sample, "runtimes"));
+	agent_stop(agent);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		EACH_SOURCE_TEST(idle_processes_older_than_the_run),
+		EACH_SOURCE_TEST(named_processes_are_ignored),
+		TEST(a_job_that_no_sample_saw),
+		EACH_SOURCE_TEST(the_command_follows_what_runs_now),
+		TEST(an_unknown_language_is_left_out),
+	};
+
+	return harness_main(tests);
+}

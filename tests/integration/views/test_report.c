@@ -1,0 +1,345 @@
+// SPDX-License-Identifier: Apache-2.0
+/* `cgtide report` on logs of constructed workloads, and both pages in Chromium. */
+#include <time.h>
+#include <zlib.h>
+
+#include "integration/harness/runs.h"
+
+#define GIB (1024 * MIB)
+
+static FILE *out;
+static int seq;
+
+static void close_log(void *unused)
+{
+	if (out)
+		fclose(out);
+	out = NULL;
+}
+
+static void begin_log(void)
+{
+	out = fopen(disk_path("log"), "we");
+	require(out);
+	at_teardown(close_log, NULL);
+	seq = 0;
+}
+
+static const char *end_log(void)
+{
+	close_log(NULL);
+	return disk_path("log");
+}
+
+/* An apostrophe stands for a quotation mark, and a backtick for an apostrophe. */
+static void event(const char *type, int second, const char *row, const char *fields)
+{
+	time_t time = 1767225600 + second;
+	char stamp[32];
+
+	strftime(stamp, sizeof(stamp), "%FT%TZ", gmtime(&time));
+	seq++;
+	fprintf(out,
+		"{\"schema\":1,\"event\":\"%s\",\"id\":\"id-%d\",\"seq\":%d,\"run_id\":\"r\","
+		"\"node\":\"n1\",\"time\":\"%s\"",
+		type, seq, seq, stamp);
+	for (int part = 0; part < 2; part++) {
+		const char *c = part ? fields : row;
+
+		fputs(*c ? "," : "", out);
+		for (; *c; c++)
+			fputc(*c == '`' ? '\'' : *c == '\'' ? '"' : *c, out);
+	}
+	fputs("}\n", out);
+}
+
+static const char *pod(const char *name, const char *runtime)
+{
+	return text("'cgroup':'/pods/%1$s','kind':'pod','namespace':'dev','pod':'%1$s',"
+		    "'pod_uid':'%1$s','runtime':'%2$s','labels':{'team':'t-%2$s'}",
+		    name, runtime);
+}
+
+static const char *container(const char *name, const char *workload)
+{
+	return text("'cgroup':'/pods/%1$s/c','kind':'container','namespace':'dev','pod':'%1$s',"
+		    "'pod_uid':'%1$s','container':'app','workload':'%2$s'",
+		    name, workload);
+}
+
+static const char *use(int millicores, int64_t mib, int64_t peak_mib, const char *more)
+{
+	return text("'interval_us':5000000,'cpu_delta_us':%d,'memory_working_set_bytes':%lld,"
+		    "'memory_working_set_peak_bytes':%lld%s",
+		    millicores * 5000, mib * MIB, peak_mib * MIB, more);
+}
+
+static json_t *report_of(const char *const *arguments)
+{
+	struct agent *agent = cgtide_run(arguments);
+	json_t *report = keep(json_loads(agent_stdout(agent), 0, NULL));
+
+	if (child_wait(agent->child) || !report)
+		fail_with("no report: %s", agent_stderr(agent));
+	return report;
+}
+
+#define REPORT(...) report_of(ARGS("report", "--format", "json", __VA_ARGS__))
+
+static const char *column(const json_t *segment, const char *resource, const char *field)
+{
+	const char *list = "";
+	json_t *row;
+
+	for_each_event(row, at(segment, resource))
+		list = text("%s%s ", list, has(row, field) ? dump(row, field) : "-");
+	return list;
+}
+
+static const char *workspaces(void)
+{
+	begin_log();
+	event("usage", 0, "'cgroup':'/','kind':'host'", use(9000, 60000, 60000, ""));
+	event("usage", 0, pod("a", "java"), use(500, 500, 3000, ""));
+	event("usage", 0, container("a", "ide"), use(500, 500, 3000, ",'runtime':'java'"));
+	event("usage", 0, pod("b", "java"), use(2500, 1024, 1024, ""));
+	event("memory_bucket", 5, pod("c", "java"), "'used':21474836480");
+	event("cpu_bucket", 5, pod("c", "java"), "'used':1.001");
+	event("cgroup_exit", 9, pod("d", "go"), use(100, 0, 200, ""));
+	event("usage", 0,
+	      "'cgroup':'/s/db.service','kind':'service','unit':'db.service','runtime':'go'",
+	      use(100, 1500, 1500, ""));
+	event("usage", 0, "'cgroup':'/pods','kind':'cgroup'", use(100, 9000, 9000, ""));
+	return end_log();
+}
+
+static void what_java_needs_compared_with_go(void **state)
+{
+	const char *log = workspaces();
+	json_t *report = REPORT(log);
+	json_t *java = named(at(report, "segments"), "java");
+
+	assert_int_equal(json_array_size(at(report, "workloads")), 5);
+	assert_int_equal(number(java, "workloads"), 3);
+	assert_string_equal(column(java, "memory", "reached"), "3 2 1 1 1 - ");
+	assert_string_equal(column(java, "memory", "fits"), "1 0 1 0 0 1 ");
+	assert_string_equal(column(java, "cpu", "reached"), "3 2 1 0 0 0 - ");
+	assert_string_equal(column(named(at(report, "segments"), "go"), "memory", "fits"),
+			    "1 1 0 0 0 0 ");
+	assert_int_equal(number(named(at(report, "workloads"), "dev/a"), "memory_fits_bytes"),
+			 4 * GIB);
+	assert_int_equal(
+		number(named(at(REPORT(log, "--by", "team"), "segments"), "t-go"), "workloads"), 1);
+	assert_contains(agent_stderr(cgtide_run(ARGS("report", log, "--by", "taem"))),
+			"named taem");
+	assert_int_equal(json_array_size(at(REPORT(log, "--namespace", "dev"), "workloads")), 4);
+}
+
+static void advice_weighs_time_and_not_events(void **state)
+{
+	const char *asked = ",'memory_request_bytes':1073741824,'memory_limit_bytes':2147483648";
+	json_t *sizing;
+	json_t *web;
+
+	begin_log();
+	/* Two hours at 100 MiB in 13 heartbeats, then 100 seconds at 400 MiB in 20 events. */
+	for (int i = 0; i <= 12; i++)
+		event("usage", i * 600, container("web-1", "web"), use(200, 100, 100, asked));
+	for (int i = 1; i <= 20; i++) {
+		event("sample", 7200 + i * 5, container("web-1", "web"),
+		      use(1000, 400, 500, asked));
+		event("usage", 7200 + i * 5, container("web-1", "web"), use(1000, 400, 500, asked));
+	}
+	event("usage", 7000, container("new-1", "new"), use(100, 10, 10, ""));
+	for (int i = 0; i < 10; i++)
+		event("cgroup_exit", i, container(text("job-%d", i), "job"),
+		      use(100, 0, 128, ",'duration_us':5000000,'memory_limit_bytes':134217728"));
+	event("agent", 7300, "", "'state':'stopped'");
+	sizing = at(REPORT(end_log()), "sizing");
+
+	web = named(sizing, "dev/web/app");
+	assert_int_equal(number(web, "observed_us"), 7305 * SEC);
+	assert_string_equal(dump(web, "suggested"),
+			    "{\"cpu_request_cores\":0.2,\"cpu_limit_cores\":1.2,"
+			    "\"memory_request_bytes\":104857600,\"memory_limit_bytes\":629145600}");
+	assert_int_equal(number(at(web, "present"), "memory_limit_bytes"), 2 * GIB);
+	assert_string_equal(dump(web, "flags"), "[]");
+	assert_false(has(named(sizing, "dev/new/app"), "suggested"));
+	assert_int_equal(number(named(sizing, "dev/new/app"), "observed_us"), 305 * SEC);
+	assert_string_equal(dump(named(sizing, "dev/job/app"), "flags"), "[\"peak_cut_off\"]");
+	assert_int_equal(
+		number(at(named(sizing, "dev/job/app"), "suggested"), "memory_limit_bytes"),
+		192 * MIB);
+}
+
+static const char *a_kill(const char *name)
+{
+	const char *row =
+		text("'cgroup':'/c','kind':'container','container':'%1$s','runtime':'%1$s'", name);
+
+	begin_log();
+	event("usage", 0, row, use(100, 50, 50, ""));
+	event("usage", 50, row, use(100, 90, 120, ""));
+	event("oom_kill", 60, row,
+	      use(100, 128, 128,
+		  text(",'comm':'%s','constraint':'cgroup','memory_shmem_bytes':9", name)));
+	return end_log();
+}
+
+static void an_incident_has_what_led_up_to_it(void **state)
+{
+	const char *log = a_kill("=cmd|`x`!A0;+1");
+	json_t *incident = json_array_get(at(REPORT(log), "incidents"), 0);
+
+	assert_int_equal(number(incident, "memory_shmem_bytes"), 9);
+	assert_string_equal(column(incident, "before", "earlier_us"), "60000000 10000000 ");
+	assert_contains(agent_stdout(cgtide_run(ARGS("report", log))),
+			"10s earlier: 90.0MiB, peak 120.0MiB\n");
+	assert_contains(agent_stdout(cgtide_run(
+				ARGS("report", log, "--format", "csv", "--table", "incidents"))),
+			"\",\"'=cmd|'x'!A0;'+1\",\"n1\",");
+}
+
+static void a_kill_counts_for_the_row_above_it(void **state)
+{
+	const char *log;
+	json_t *report;
+
+	begin_log();
+	event("usage", 0, pod("a", "go"), use(10, 50, 50, ",'cpu_peak_cores':0.24"));
+	event("oom_kill", 60, container("a", "a"), use(100, 128, 128, ",'constraint':'cgroup'"));
+	event("cgroup_exit", 70, pod("a", "go"), use(10, 0, 900, ""));
+	log = end_log();
+	report = REPORT(log, "--kind", "pod");
+	assert_int_equal(json_array_size(at(report, "sizing")), 1);
+	assert_int_equal(number(named(at(report, "sizing"), "dev/a"), "oom_kills"), 1);
+	assert_string_equal(dump(named(at(report, "sizing"), "dev/a"), "cpu_peak_cores"), "0.24");
+	assert_string_equal(
+		column(json_array_get(at(report, "incidents"), 0), "before", "earlier_us"),
+		"60000000 ");
+	assert_contains(agent_stdout(cgtide_run(ARGS("top", "--replay", log, "--kind", "pod"))),
+			" 900M      -    1      -  dev/a (exited)\n\n");
+	assert_int_equal(
+		child_wait(cgtide_run(ARGS("top", "--replay", log, "--at", "03:10"))->child), 2);
+}
+
+static void many_replicas_for_a_moment_are_too_little(void **state)
+{
+	begin_log();
+	for (int i = 0; i < 1000; i++)
+		event("cgroup_exit", 5, container(text("%d", i), "web"),
+		      use(10, 1, 1, ",'duration_us':5000000,'workload_kind':'Deployment'"));
+	assert_false(has(named(at(REPORT(end_log()), "sizing"), "dev/web/app"), "suggested"));
+}
+
+static void logs_as_people_collect_them(void **state)
+{
+	const char *plain = workspaces();
+	json_t *expected = REPORT(plain);
+	char *rest = (char *)text("%s", slurp(plain));
+	gzFile packed = gzopen(disk_path("packed"), "w");
+	struct agent *agent;
+	json_t *report;
+
+	require(packed);
+	gzputs(packed, "\xef\xbb\xbf"
+		       "cgtide: warning: x\r\n{\"msg\":1}\r\n{\"schema\":1,\"ev\r\n");
+	while (*rest)
+		gzprintf(packed, "[pod/cgtide-x/cgtide] 2026-01-01T00:00:00Z %s\r\n",
+			 strsep(&rest, "\n"));
+	gzclose(packed);
+	agent = cgtide_launch(&(struct launch){ .input = disk_path("packed") },
+			      ARGS("report", "--format", "json", "-", plain));
+	assert_int_equal(child_wait(agent->child), 0);
+	report = keep(json_loads(agent_stdout(agent), 0, NULL));
+	assert_true(json_equal(at(report, "segments"), at(expected, "segments")));
+	assert_true(json_equal(at(report, "sizing"), at(expected, "sizing")));
+	assert_int_equal(number(report, "duplicates"), 9);
+	assert_contains(agent_stderr(agent), "stdin: line 3 skipped: it is cut off");
+	assert_contains(agent_stderr(agent), "lines skipped: 1 cut off, 2 foreign");
+
+	require(!truncate(disk_path("packed"), 300));
+	assert_contains(agent_stderr(cgtide_run(ARGS("report", disk_path("packed")))),
+			"the compressed data is cut off");
+	assert_int_equal(child_wait(cgtide_run(ARGS("report", app_file("x", "hello\n")))->child),
+			 2);
+	assert_int_equal(child_wait(cgtide_run(ARGS("report", plain, "--html", plain))->child), 2);
+}
+
+static int64_t memory_for(int events)
+{
+	const char *rows[] = { container("a", "a"), container("b", "b") };
+	const char *uses[] = { use(100, 50, 60, ""), use(300, 70, 80, ""), use(900, 20, 90, "") };
+	struct agent *agent;
+
+	begin_log();
+	for (int i = 0; i < events; i++)
+		event("sample", i / 2 * 5, rows[i % 2], uses[i % 3]);
+	agent = cgtide_launch(
+		&(struct launch){ .environment = ARGS("ASAN_OPTIONS=quarantine_size_mb=1") },
+		ARGS("report", end_log(), "--html", disk_path("page")));
+	assert_int_equal(child_wait(agent->child), 0);
+	return agent->child->usage.ru_maxrss * 1024;
+}
+
+/* The slack is for the table of recent ids, of which the smaller log touches only half. */
+static void memory_does_not_grow_with_the_log(void **state)
+{
+	int64_t small = memory_for(20000);
+
+	assert_between(memory_for(200000) - small, -MIB, 5 * MIB);
+}
+
+static const char *dom_of(const char *page)
+{
+	const char *profile = text("--user-data-dir=%s", disk_path("profile"));
+	const char *dom;
+
+	/* Chromium refuses to start as root with its sandbox. */
+	assert_int_equal(child_wait(start_tool(
+				 "/dev/null",
+				 ARGS("chromium", "--headless", "--disable-gpu", "--disable-quic",
+				      "--no-first-run", "--disable-background-networking",
+				      "--disable-component-update", "--disable-sync", profile,
+				      "--host-resolver-rules=MAP * ~NOTFOUND",
+				      "--enable-logging=stderr", "--dump-dom",
+				      text("file://%s", page), geteuid() ? NULL : "--no-sandbox"))),
+			 0);
+	dom = slurp(disk_path("chromium.log"));
+	assert_null(strstr(dom, ":CONSOLE"));
+	assert_null(strstr(dom, "<title>owned"));
+	assert_null(strstr(dom, "<img"));
+	assert_contains(dom, "style=\"display: block; box-sizing: border-box; height: 260px");
+	return dom;
+}
+
+static void both_pages_draw_and_keep_a_name_as_text(void **state)
+{
+	const char *page = disk_path("page.html");
+
+	cgtide_run(ARGS("report", a_kill("<script>document.title=`owned`</script><img src=x>"),
+			"--html", page));
+	assert_contains(dom_of(page), "<td>&lt;script&gt;document.title='owned'&lt;/script&gt;");
+
+	app_file("app/<img src=x>.py", "a = b'a' * (5 << 20)\n");
+	run_report(&(struct run_setup){ .directory = disk_path("app") },
+		   ARGS("--deps", "--objects", "--generations", "--html", page, "/usr/bin/python3",
+			"-c", "__import__('<img src=x>')"));
+	assert_contains(dom_of(page), "%;\">&lt;img src=x&gt;<b>5.");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(what_java_needs_compared_with_go),
+		TEST(advice_weighs_time_and_not_events),
+		TEST(an_incident_has_what_led_up_to_it),
+		TEST(a_kill_counts_for_the_row_above_it),
+		TEST(many_replicas_for_a_moment_are_too_little),
+		TEST(logs_as_people_collect_them),
+		TEST(memory_does_not_grow_with_the_log),
+		TEST(both_pages_draw_and_keep_a_name_as_text),
+	};
+
+	return harness_main(tests);
+}

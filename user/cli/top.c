@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: Apache-2.0
+/* cgtide top: a live view, or that of a log. */
+#include <errno.h>
+#include <event2/event.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/outfile.h"
+#include "cli/sampler.h"
+#include "top/screen.h"
+#include "top/terminal.h"
+
+/* Throttling and waiting are shares of the time between two readings. */
+#define POLLS_FOR_ONCE 2
+#define PLAY_STEP_US (250 * US_PER_MS)
+
+enum {
+	ON_KEY,
+	ON_RESIZE,
+	ON_PLAY,
+	WAKEUP_COUNT
+};
+
+struct top {
+	struct sampler sampler;
+	struct view_model model;
+	struct live live;
+	struct replay replay;
+	struct screen screen;
+	struct event *wakeups[WAKEUP_COUNT];
+	bool once;
+};
+
+static void after_poll(struct sampler *sampler)
+{
+	struct top *top = container_of(sampler, struct top, sampler);
+
+	if (!sampler->paused)
+		top->model.now_us = clock_wall_us();
+	view_model_expire(&top->model);
+	if (!top->once) {
+		screen_draw(&top->screen);
+		return;
+	}
+	for (struct entry *entry = top->model.entries; entry; entry = entry->hh.next)
+		live_complete(&top->live, entry);
+	if (sampler->polls >= POLLS_FOR_ONCE && !sampler->settings->duration_us)
+		event_base_loopbreak(sampler->loop);
+}
+
+static void on_key(evutil_socket_t fd, short what, void *context)
+{
+	struct pollfd hung_up = { .fd = fd };
+	struct top *top = context;
+	bool goes_on = poll(&hung_up, 1, 0) == 0;
+	int key;
+
+	while (goes_on && (key = terminal_read_key()) != PRESSED_NONE) {
+		goes_on = screen_press(&top->screen, key);
+		screen_draw(&top->screen);
+	}
+	top->sampler.paused = top->screen.paused;
+	if (!goes_on)
+		event_base_loopbreak(top->sampler.loop);
+}
+
+static void on_resize(evutil_socket_t signal, short what, void *top)
+{
+	screen_draw(&((struct top *)top)->screen);
+}
+
+static void on_play(evutil_socket_t fd, short what, void *context)
+{
+	struct top *top = context;
+
+	if (top->screen.paused)
+		return;
+	replay_step(&top->replay, true);
+	top->screen.paused = top->replay.played == top->replay.count;
+	screen_draw(&top->screen);
+}
+
+static int open_screen(struct top *top)
+{
+	struct timeval step = clock_timeval(PLAY_STEP_US);
+	struct event_base *loop = top->sampler.loop;
+	int fd = terminal_open(&top->sampler.error);
+
+	if (fd < 0)
+		return fd;
+	top->wakeups[ON_KEY] = event_new(loop, fd, EV_READ | EV_PERSIST, on_key, top);
+	top->wakeups[ON_RESIZE] = evsignal_new(loop, SIGWINCH, on_resize, top);
+	top->wakeups[ON_PLAY] = event_new(loop, -1, EV_PERSIST, on_play, top);
+	for (size_t i = 0; i < WAKEUP_COUNT; i++) {
+		if (!top->wakeups[i] ||
+		    event_add(top->wakeups[i], i == ON_PLAY && top->screen.replay ? &step : NULL))
+			return error_no_memory(&top->sampler.error);
+	}
+	screen_draw(&top->screen);
+	return 0;
+}
+
+static enum status watch_host(struct top *top)
+{
+	struct sampler *sampler = &top->sampler;
+	enum status status = sampler_open(sampler);
+
+	if (status != STATUS_OK)
+		return status;
+	live_init(&top->live, &top->model, &sampler->layout);
+	engine_add_sink(sampler->engine, &top->live.sink);
+	if (sampler_open_source(sampler) != STATUS_OK)
+		return STATUS_FAILURE;
+	top->live.source = sampler->source;
+	top->screen.live = &top->live;
+	if (!top->once && open_screen(top))
+		return STATUS_FAILURE;
+	sampler_run(sampler);
+	return sampler->failed ? STATUS_FAILURE : STATUS_OK;
+}
+
+static enum status watch_log(struct top *top, const struct settings *settings)
+{
+	struct error *error = &top->sampler.error;
+	struct replay *replay = &top->replay;
+
+	*replay = (struct replay){ &top->model, &settings->engine.filter };
+	if (replay_load(replay, &settings->top.logs, error))
+		return STATUS_USAGE;
+	replay_step(replay, true);
+	if (top->once && !settings->top.at)
+		replay_seek(replay, replay_end_us(replay));
+	if (settings->top.at && replay_seek_text(replay, settings->top.at)) {
+		error_set(error, -EINVAL,
+			  "--at: \"%s\" is no time in the log, which runs from %.19sZ to %.19sZ",
+			  settings->top.at, clock_format(replay_start_us(replay)).text,
+			  clock_format(replay_end_us(replay)).text);
+		return STATUS_USAGE;
+	}
+	top->screen.replay = replay;
+	top->screen.paused = true;
+	if (top->once)
+		return STATUS_OK;
+	if (sampler_open_loop(&top->sampler) || open_screen(top))
+		return STATUS_FAILURE;
+	event_base_dispatch(top->sampler.loop);
+	return STATUS_OK;
+}
+
+static enum status run(struct top *top, struct settings *settings)
+{
+	struct error *error = &top->sampler.error;
+	struct outfile out = { "-", stdout };
+	enum status status;
+
+	if (sampler_check(settings, error))
+		return STATUS_USAGE;
+	if (settings->top.at && !settings->top.logs.count) {
+		error_set(error, -EINVAL, "--at needs --replay");
+		return STATUS_USAGE;
+	}
+	settings->engine.without_rules = true;
+	settings->process_exits = !top->once && settings->source != SOURCE_CGROUPFS;
+	status = settings->top.logs.count ? watch_log(top, settings) : watch_host(top);
+	if (status != STATUS_OK || !top->once)
+		return status;
+	listing_build(&top->screen.view, &top->model, NULL);
+	listing_print(&top->screen.view, &top->model, stdout);
+	return outfile_close(&out, error) ? STATUS_FAILURE : STATUS_OK;
+}
+
+int command_top(struct settings *settings)
+{
+	const char *term = getenv("TERM");
+	struct top top = {
+		.sampler = { settings, after_poll },
+		.screen = { &top.model, .view = { settings->top.sort, settings->top.flat } },
+		.once = settings->top.once || !isatty(STDOUT_FILENO) ||
+			(term && strcmp(term, "dumb") == 0),
+	};
+	enum status status = run(&top, settings);
+
+	terminal_close();
+	if (status != STATUS_OK)
+		log_error("%s", top.sampler.error.text);
+	for (size_t i = 0; i < WAKEUP_COUNT; i++) {
+		if (top.wakeups[i])
+			event_free(top.wakeups[i]);
+	}
+	sampler_close(&top.sampler);
+	listing_release(&top.screen.view);
+	replay_release(&top.replay);
+	view_model_release(&top.model);
+	return status;
+}

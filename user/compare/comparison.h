@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What `cgtide compare` has to say, and its three forms. */
+#pragma once
+
+#include "compare/budget.h"
+
+enum comparison_format {
+	COMPARISON_TEXT,
+	COMPARISON_MARKDOWN,
+	COMPARISON_JSON,
+	COMPARISON_FORMAT_COUNT,
+};
+
+extern const char *const comparison_format_names[COMPARISON_FORMAT_COUNT];
+
+struct comparison_config {
+	enum comparison_format format;
+	struct tolerance tolerance;
+	struct strlist budgets; /* each of which parses */
+	char *owners;
+};
+
+/*
+ * A new object with "changes", "unchanged", "teams", "exceeded" and "warnings". @base is NULL if
+ * there is none. NULL without memory.
+ */
+json_t *comparison_make(const struct comparison_config *config, const struct ci_metrics *base,
+			const struct ci_metrics *head);
+
+void comparison_print(FILE *out, const json_t *comparison, enum comparison_format format);

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "format/ci_metrics.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/object.h"
+#include "base/text.h"
+#include "format/fields.h"
+
+/*
+ * GitLab cuts a line at any "#", splits it as a shell would, and drops the quotes. With these
+ * percent-encoded, no two keys become one and no line can spoil the report.
+ */
+static void print_value(FILE *out, const char *value)
+{
+	bool is_utf8 = text_is_utf8(value);
+
+	for (const unsigned char *c = (const unsigned char *)value; *c; c++) {
+		if (*c < ' ' || *c == 0x7f || (*c > 0x7f && !is_utf8) || strchr("#\"\\,", *c))
+			fprintf(out, "%%%02X", *c);
+		else
+			fputc(*c, out);
+	}
+}
+
+static char *make_key(const char *family, const struct labels *labels, bool with_version)
+{
+	char separator = '{';
+	char *key = NULL;
+	size_t length;
+	FILE *out = open_memstream(&key, &length);
+
+	if (!out)
+		return NULL;
+	fputs(family, out);
+	for (size_t i = 0; labels && i < labels->keys.count; i++) {
+		if (!with_version && strcmp(labels->keys.items[i], "version") == 0)
+			continue;
+		fprintf(out, "%c%s=\"", separator, labels->keys.items[i]);
+		print_value(out, labels->values.items[i]);
+		fputc('"', out);
+		separator = ',';
+	}
+	if (separator == ',')
+		fputc('}', out);
+	return text_close_stream(out, &key);
+}
+
+/* By the end of its name. GitLab's own scripts say _mb for MiB. */
+static void set_unit(struct figure *figure)
+{
+	static const char *const mebibytes[] = {
+		"_mib", "_mb", "_code_size", "_total_size", "_memory_allocation", "_memory_retained"
+	};
+
+	figure->dimension = DIMENSION_NONE;
+	figure->scale = 1;
+	if (text_ends_with(figure->family, "_bytes"))
+		figure->dimension = DIMENSION_SIZE;
+	if (text_ends_with(figure->family, "_seconds"))
+		figure->dimension = DIMENSION_TIME;
+	for (size_t i = 0; i < ARRAY_SIZE(mebibytes); i++) {
+		if (text_ends_with(figure->family, mebibytes[i])) {
+			figure->dimension = DIMENSION_SIZE;
+			figure->scale = MEBIBYTE;
+		}
+	}
+}
+
+static void figure_free(struct figure *figure)
+{
+	free(figure->key);
+	free(figure->identity);
+	free(figure->family);
+	free(figure->name);
+	free(figure->version);
+	free(figure->word);
+	free(figure);
+}
+
+static struct figure *find_or_add(struct ci_metrics *figures, const char *family,
+				  const struct labels *labels)
+{
+	struct figure *figure = calloc(1, sizeof(*figure));
+	struct figure *old = NULL;
+
+	if (!figure)
+		return NULL;
+	figure->key = make_key(family, labels, true);
+	figure->identity = make_key(family, labels, false);
+	if (figure->key)
+		HASH_FIND_STR(figures->all, figure->key, old);
+	if (!old && figure->key && figure->identity && HASH_COUNT(figures->all) < CI_METRICS_MAX &&
+	    !text_replace(&figure->family, family) &&
+	    !text_replace(&figure->name, labels ? labels_get(labels, "name") : NULL) &&
+	    !text_replace(&figure->version, labels ? labels_get(labels, "version") : NULL))
+		HASH_ADD_KEYPTR(hh, figures->all, figure->key, strlen(figure->key), figure);
+	if (!HASH_ADDED(figure)) {
+		figure_free(figure);
+		return old;
+	}
+	set_unit(figure);
+	return figure;
+}
+
+struct figure *ci_metrics_set(struct ci_metrics *figures, const char *family,
+			      const struct labels *labels, double value)
+{
+	struct figure *figure = find_or_add(figures, family, labels);
+
+	if (figure) {
+		figure->value = value;
+		text_replace(&figure->word, NULL);
+	}
+	return figure;
+}
+
+struct figure *ci_metrics_add_package(struct ci_metrics *figures, const char *family,
+				      const char *name, const char *version, double value)
+{
+	struct figure *figure = NULL;
+	struct labels labels = {};
+
+	if (!labels_set(&labels, "name", name) &&
+	    (!*version || !labels_set(&labels, "version", version)))
+		figure = find_or_add(figures, family, &labels);
+	if (figure)
+		figure->value += value;
+	labels_clear(&labels);
+	return figure;
+}
+
+void ci_metrics_release(struct ci_metrics *figures)
+{
+	struct figure *figure = figures->all;
+
+	HASH_CLEAR(hh, figures->all);
+	for (struct figure *next; figure; figure = next) {
+		next = figure->hh.next;
+		figure_free(figure);
+	}
+	text_replace(&figures->method, NULL);
+}
+
+/* Freeing during a load can make its cost negative, which says nothing of the package. */
+static double mebibytes_at(const json_t *object, const char *key)
+{
+	return (double)MAX(field_number(object, key), 0) / MEBIBYTE;
+}
+
+static bool add_part(struct ci_metrics *figures, const char *runtime, const json_t *part,
+		     const char *const names[2], const char *const fields[2])
+{
+	const char *prefix = strcmp(runtime, "ruby") == 0 ? "gem" : runtime;
+	const char *middle = strcmp(runtime, "ruby") == 0 ? "" : "_package";
+	const json_t *package;
+	char family[128];
+	size_t index;
+	bool added;
+
+	if (!part)
+		return true;
+	snprintf(family, sizeof(family), "%s%s_%s", prefix, middle, names[0]);
+	added = ci_metrics_set(figures, family, NULL, mebibytes_at(part, fields[0]));
+	snprintf(family, sizeof(family), "%s%s_%s", prefix, middle, names[1] ? names[1] : "");
+	json_array_foreach(json_object_get(part, "packages"), index, package) {
+		if (names[1])
+			added &= ci_metrics_add_package(figures, family,
+							object_text_or_empty(package, "name"),
+							object_text_or_empty(package, "version"),
+							mebibytes_at(package, fields[1])) != NULL;
+	}
+	return added;
+}
+
+#define PAIR(first, second) ((const char *const[]){ first, second })
+
+static bool add_runtime(struct ci_metrics *figures, const json_t *report, const char *runtime)
+{
+	const json_t *objects = json_object_get(json_object_get(report, "objects"), runtime);
+	const json_t *deps = json_object_get(json_object_get(report, "deps"), runtime);
+	const char *allocated =
+		json_object_get(objects, "allocated_bytes") ? "allocated_bytes" : "retained_bytes";
+
+	return add_part(figures, runtime, deps, PAIR("total_size", "code_size"),
+			PAIR("total_bytes", "bytes")) &&
+	       add_part(figures, runtime, objects,
+			PAIR("total_memory_allocation", "memory_allocation"),
+			PAIR(allocated, allocated)) &&
+	       add_part(figures, runtime, objects, PAIR("total_memory_retained", NULL),
+			PAIR("retained_bytes", NULL));
+}
+
+/* The working set is left out, as its page cache depends on what ran before. */
+int ci_metrics_from_run(struct ci_metrics *figures, const json_t *report)
+{
+	static const struct {
+		const char *family;
+		const char *field;
+		double unit;
+		const char *needs; /* another field, without which it means little */
+	} totals[] = {
+		{ "run_memory_peak_mib", "memory_anon_shmem_peak_bytes", MEBIBYTE },
+		{ "run_memory_final_mib", "memory_anon_shmem_bytes", MEBIBYTE, "load_start_us" },
+		{ "run_cpu_seconds", "cpu_usage_us", 1e6 },
+		{ "run_duration_seconds", "duration_us", 1e6 },
+		{ "run_exit_status", "exit_status", 1 },
+	};
+	bool added = !text_replace(&figures->method,
+				   json_string_value(json_object_get(report, "method")));
+
+	for (size_t i = 0; i < ARRAY_SIZE(totals); i++) {
+		if (json_object_get(report, totals[i].field) &&
+		    (!totals[i].needs || json_object_get(report, totals[i].needs)))
+			added &= ci_metrics_set(figures, totals[i].family, NULL,
+						(double)field_number(report, totals[i].field) /
+							totals[i].unit) != NULL;
+	}
+	return added && add_runtime(figures, report, "ruby") &&
+			       add_runtime(figures, report, "python") &&
+			       add_runtime(figures, report, "node") ?
+		       0 :
+		       -ENOMEM;
+}
+
+static int by_key(const struct figure *a, const struct figure *b)
+{
+	int order = strcmp(a->family, b->family);
+
+	order = order ? order : strcasecmp(a->key, b->key);
+	return order ? order : strcmp(a->key, b->key);
+}
+
+void ci_metrics_write(struct ci_metrics *figures, FILE *out)
+{
+	const char *family = "";
+
+	HASH_SORT(figures->all, by_key);
+	if (figures->method)
+		fprintf(out, "# cgtide method %s\n", figures->method);
+	for (const struct figure *figure = figures->all; figure; figure = figure->hh.next) {
+		if (strcmp(family, figure->family) != 0)
+			fprintf(out, "# TYPE %s gauge\n", figure->family);
+		family = figure->family;
+		fprintf(out, "%s %.*f\n", figure->key, figure->dimension != DIMENSION_NONE,
+			figure->value);
+	}
+}

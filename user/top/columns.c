@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "top/columns.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const char *const column_names[COLUMN_COUNT] = { "cpu",	  "throttled", "wait",	  "memory", "peak",
+						 "limit", "oom",       "earlier", "name" };
+
+const struct column_info column_table[COLUMN_COUNT] = {
+	[COLUMN_CPU] = { "CPU", 'c', 5 },   [COLUMN_THROTTLED] = { "THR", 'r', 4 },
+	[COLUMN_WAIT] = { "WAIT", 'w', 4 }, [COLUMN_MEMORY] = { "MEM", 'm', 6 },
+	[COLUMN_PEAK] = { "PEAK", 'p', 6 }, [COLUMN_LIMIT] = { "LIMIT", 'l', 5 },
+	[COLUMN_OOM] = { "OOM", 'o', 4 },   [COLUMN_EARLIER] = { "PEAK*", 'e', 6 },
+	[COLUMN_NAME] = { "NAME", 'n' },
+};
+
+static double known(const struct metrics *metrics, enum metric metric)
+{
+	return metrics_has(metrics, metric) ? (double)metrics_get(metrics, metric) : -1;
+}
+
+double column_value(enum column column, const struct entry *entry, int64_t now_us)
+{
+	const struct state *state = &entry->state;
+	double limit = known(&state->latest, METRIC_MEMORY_LIMIT);
+	double peak = (double)entry_peak(entry, now_us);
+
+	if (state->ended_us && column < COLUMN_PEAK)
+		return -1;
+	switch (column) {
+	case COLUMN_CPU:
+		return state->cores;
+	case COLUMN_THROTTLED:
+		return known(&state->shares, METRIC_CPU_THROTTLED) / 1e6;
+	case COLUMN_WAIT:
+		return known(&state->shares, METRIC_CPU_WAIT) / 1e6;
+	case COLUMN_MEMORY:
+		return known(&state->latest, METRIC_WORKING_SET);
+	case COLUMN_PEAK:
+		return peak > 0 ? peak : known(&state->latest, METRIC_WORKING_SET);
+	case COLUMN_LIMIT:
+		return limit > 0 ? peak / limit : -1;
+	case COLUMN_OOM:
+		return (double)(state->oom_kills + state->earlier_oom_kills);
+	case COLUMN_EARLIER:
+		return state->earlier_peak_bytes ? (double)state->earlier_peak_bytes : -1;
+	default:
+		return 0;
+	}
+}
+
+/* In five characters at most, such as "1023M" or "12.5G". */
+static struct units_text short_size(double bytes)
+{
+	const char *unit = "KMGTPE";
+	struct units_text text;
+
+	for (bytes /= 1024; bytes >= 1023.5 && unit[1]; unit++)
+		bytes /= 1024;
+	snprintf(text.text, sizeof(text.text), "%.*f%c", bytes < 99.95 && *unit != 'K', bytes,
+		 *unit);
+	return text;
+}
+
+struct units_text column_text(enum column column, const struct entry *entry, int64_t now_us)
+{
+	double value = column_value(column, entry, now_us);
+	struct units_text text = { "-" };
+
+	if (value < 0 || (column == COLUMN_OOM && value == 0))
+		return text;
+	if (column == COLUMN_MEMORY || column == COLUMN_PEAK || column == COLUMN_EARLIER)
+		return short_size(value);
+	if (column == COLUMN_CPU)
+		snprintf(text.text, sizeof(text.text), "%.*f", value < 99.995 ? 2 : 0, value);
+	else if (column == COLUMN_OOM)
+		snprintf(text.text, sizeof(text.text), "%.0f%s", value,
+			 entry->state.earlier_oom_kills ? "*" : "");
+	else
+		snprintf(text.text, sizeof(text.text), "%.0f%%", MIN(value, 9.99) * 100);
+	return text;
+}
+
+const char *column_sparkline(const struct entry *entry, int width, bool utf8, char *buffer)
+{
+	static const char *const levels[2][8] = {
+		{ "_", ".", "-", "~", "=", "+", "*", "#" },
+		{ "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" },
+	};
+	const struct state *state = &entry->state;
+	size_t count = MIN((size_t)width, state->history_count);
+	/* A steady row is a low line, so that only what moves catches the eye. */
+	uint64_t least = UINT64_MAX;
+	uint64_t most = 0;
+	char *end = buffer;
+
+	for (size_t i = 0; i < count; i++) {
+		least = MIN(least, state->history[i]);
+		most = MAX(most, state->history[i]);
+	}
+	*end = '\0';
+	for (size_t i = width; i > 0; i--) {
+		double range = (double)MAX(MAX(most - least, most / 4), BIT(22));
+
+		end = stpcpy(end,
+			     i > count ?
+				     " " :
+				     levels[utf8][(int)((double)(state->history[i - 1] - least) /
+								range * 7.49 +
+							0.5)]);
+	}
+	return buffer;
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "top/details.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/units.h"
+
+#define PROCESSES_SHOWN 10
+#define PATH_WIDTH 70
+
+static PRINTF_LIKE(2) void say(struct strlist *lines, const char *format, ...)
+{
+	char text[ROW_TITLE_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments); /* NOLINT(*-valist.Uninitialized) */
+	va_end(arguments);
+	strlist_add(lines, text);
+}
+
+static struct units_text shown(const struct metrics *metrics, enum metric metric)
+{
+	uint64_t value = metrics_get(metrics, metric);
+	struct units_text text = { "-" };
+
+	if (!metrics_has(metrics, metric))
+		return text;
+	if (metric_table[metric].unit != UNIT_MICROCORES)
+		return (metric_table[metric].unit == UNIT_US ? units_duration : units_size)(value);
+	snprintf(text.text, sizeof(text.text), "%g", (double)value / MICROCORES_PER_CORE);
+	return text;
+}
+
+static struct units_text share(const struct state *state, enum metric metric)
+{
+	struct units_text text = { "-" };
+
+	if (metrics_has(&state->shares, metric))
+		snprintf(text.text, sizeof(text.text), "%.1f%%",
+			 (double)metrics_get(&state->shares, metric) / 1e4);
+	return text;
+}
+
+static void say_names(struct strlist *lines, const struct entry *entry)
+{
+	static const enum name names[] = { NAME_WORKLOAD, NAME_IMAGE };
+
+	say(lines, "%s%s", entry->title, entry->state.ended_us ? " (exited)" : "");
+	for (size_t done = 0; done < strlen(entry->row.path); done += PATH_WIDTH)
+		say(lines, "%-9s %.*s", done ? "" : "cgroup", PATH_WIDTH, entry->row.path + done);
+	if (*entry->node)
+		say(lines, "%-9s %s", "node", entry->node);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (entry->row.names[names[i]])
+			say(lines, "%-9s %s", name_fields[names[i]], entry->row.names[names[i]]);
+	}
+}
+
+static void say_figures(struct strlist *lines, const struct entry *entry, int64_t now_us)
+{
+	const struct state *state = &entry->state;
+	const struct metrics *latest = &state->latest;
+
+	say(lines, "memory    working set %s, peak %s, request %s, limit %s",
+	    shown(latest, METRIC_WORKING_SET).text, units_size(entry_peak(entry, now_us)).text,
+	    shown(latest, METRIC_MEMORY_REQUEST).text, shown(latest, METRIC_MEMORY_LIMIT).text);
+	say(lines, "          anonymous %s, shared %s, file %s, kernel %s",
+	    shown(latest, METRIC_ANON).text, shown(latest, METRIC_SHMEM).text,
+	    shown(latest, METRIC_FILE).text, shown(latest, METRIC_KERNEL).text);
+	if (metrics_has(latest, METRIC_MEMORY_HIGH) || metrics_get(latest, METRIC_SWAP) ||
+	    metrics_get(latest, METRIC_HUGETLB))
+		say(lines, "          high %s, swap %s, hugetlb %s",
+		    shown(latest, METRIC_MEMORY_HIGH).text, shown(latest, METRIC_SWAP).text,
+		    shown(latest, METRIC_HUGETLB).text);
+	if (state->earlier_peak_bytes || state->earlier_oom_kills)
+		say(lines, "earlier   usage peak %s with cache, OOM kills %llu",
+		    state->earlier_peak_bytes ? units_size(state->earlier_peak_bytes).text : "-",
+		    (unsigned long long)state->earlier_oom_kills);
+	say(lines, "CPU       time %s, throttled %s, request %s, limit %s",
+	    shown(latest, METRIC_CPU_USAGE).text, share(state, METRIC_CPU_THROTTLED).text,
+	    shown(latest, METRIC_CPU_REQUEST).text, shown(latest, METRIC_CPU_LIMIT).text);
+	say(lines, "PSI some  CPU %s, memory %s, I/O %s", share(state, METRIC_CPU_WAIT).text,
+	    share(state, METRIC_MEMORY_WAIT).text, share(state, METRIC_IO_WAIT).text);
+	say(lines, "PSI full  CPU %s, memory %s, I/O %s", share(state, METRIC_CPU_STALLED).text,
+	    share(state, METRIC_MEMORY_STALLED).text, share(state, METRIC_IO_STALLED).text);
+}
+
+static void say_process(struct strlist *lines, const struct ended_process *each, bool has_ended)
+{
+	char end[32] = "";
+
+	if (has_ended)
+		snprintf(end, sizeof(end), "%s %d", WIFSIGNALED(each->status) ? "signal" : "exited",
+			 WIFSIGNALED(each->status) ? WTERMSIG(each->status) :
+						     WEXITSTATUS(each->status));
+	say(lines, "%8d %10s %9s  %-16s %s", each->process.pid,
+	    units_size(each->process.rss_bytes).text, units_duration(each->cpu_us).text,
+	    each->process.comm, end);
+}
+
+void details_of_entry(struct strlist *lines, struct entry *entry, int64_t now_us, struct live *live)
+{
+	struct ended_process running[PROCESSES_SHOWN];
+	size_t count = live_processes(live, entry, running, PROCESSES_SHOWN);
+	const struct state *state = &entry->state;
+
+	live_complete(live, entry);
+	say_names(lines, entry);
+	say_figures(lines, entry, now_us);
+	if (count)
+		say(lines, "%8s %10s %9s  %s", "PID", "RSS", "CPU", "RUNNING");
+	for (size_t i = 0; i < count; i++)
+		say_process(lines, &running[i], false);
+	if (state->exit_count)
+		say(lines, "%8s %10s %9s  ENDED (%zu in all)", "PID", "PEAK RSS", "CPU",
+		    state->exit_count);
+	for (size_t i = 1; i <= MIN(state->exit_count, EXITS_KEPT); i++)
+		say_process(lines, &state->exits[(state->exit_count - i) % EXITS_KEPT], true);
+}
+
+void details_of_keys(struct strlist *lines, bool for_log)
+{
+	static const char *const help[] = {
+		"c  CPU    cores in use                    Up Down PgUp PgDn Home End  move",
+		"r  THR    time held back by its CPU limit Enter  open a row     Esc  go back",
+		"w  WAIT   time spent waiting for a CPU    Left Right  fold and unfold",
+		"m  MEM    working set                     t  tree or flat list",
+		"p  PEAK   its highest in the last minute  /  filter by name",
+		"l  LIMIT  that peak's share of the limit  v  all spikes and OOM kills",
+		"o  OOM    kills; * includes earlier ones  Space  pause",
+		"e  PEAK*  earlier peak, cache included    ?  this help",
+		"n  NAME   (each letter sorts)             q  quit",
+		"",
+		"Earlier is what the kernel kept from before top started.",
+		"The line on the right follows the peak. A row that has exited is dim.",
+		NULL,
+		"",
+		". ,  a step on, back     ] [  a minute     } {  an hour     > <  the end, start",
+		"x X  the next, last OOM kill     g  go to a time     Space  play",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(help) && (help[i] || for_log); i++) {
+		if (help[i])
+			strlist_add(lines, help[i]);
+	}
+}

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "top/view_model.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#define LINGER_US (30 * (int64_t)US_PER_S)
+#define LINGER_AFTER_OOM_US (600 * (int64_t)US_PER_S)
+#define DEAD_KEPT 2000
+/* In a log, a row can end while no agent runs. */
+#define SILENCE_MAX_US (7200 * (int64_t)US_PER_S)
+#define SPIKE_MIN_BYTES (16 * 1024 * 1024ULL)
+#define SPIKE_MIN_FRACTION 5 /* a fifth */
+
+static void entry_free(struct entry *entry)
+{
+	row_release(&entry->row);
+	free(entry->node);
+	free(entry->title);
+	free(entry->place);
+	free(entry);
+}
+
+struct entry *view_model_find(const struct view_model *model, const char *key)
+{
+	struct entry *entry;
+
+	HASH_FIND_STR(model->entries, key, entry);
+	return entry;
+}
+
+static struct entry *add(struct view_model *model, const char *key, const char *node)
+{
+	struct entry *entry = calloc(1, sizeof(*entry) + strlen(key) + 1);
+
+	if (!entry)
+		return NULL;
+	text_copy(entry->key, strlen(key) + 1, key);
+	model->many_nodes |= model->entries && strcmp(model->entries->node, node) != 0;
+	if (!text_replace(&entry->node, node))
+		HASH_ADD_STR(model->entries, key, entry);
+	if (HASH_ADDED(entry))
+		return entry;
+	entry_free(entry);
+	return NULL;
+}
+
+/* Returns whether that was a change. A name that is known stays. */
+static bool update(char **field, const char *value)
+{
+	return value && (!*field || strcmp(*field, value) != 0) && !text_replace(field, value);
+}
+
+struct entry *view_model_enter(struct view_model *model, const struct row *row, const char *node,
+			       const char *boot_id)
+{
+	struct row_key key = row_key(row, node, boot_id);
+	struct entry *entry = view_model_find(model, key.text);
+	bool changed;
+
+	entry = entry ? entry : add(model, key.text, node);
+	if (!entry)
+		return NULL;
+	changed = update(&entry->row.path, row->path) || entry->row.kind != row->kind;
+	entry->row.kind = row->kind;
+	entry->row.pid = row->kind == KIND_PROCESS ? row->pid : 0;
+	for (enum name name = 0; name < NAME_COUNT; name++)
+		changed |= update(&entry->row.names[name], row->names[name]);
+	if (changed || !entry->title || !entry->place) {
+		update(&entry->title, row_title(&entry->row).text);
+		update(&entry->place, row_place_on(row, node).text);
+	}
+	return entry->title && entry->place ? entry : NULL;
+}
+
+static PRINTF_LIKE(4) void notify(struct view_model *model, int64_t time_us, bool is_oom_kill,
+				  const char *format, ...)
+{
+	size_t leaving = MIN(model->notice_count, NOTICES_KEPT - 1);
+	va_list arguments;
+
+	/* When the list is full, spikes must not push a kill off it. */
+	while (model->notice_count == NOTICES_KEPT && leaving > NOTICES_KEPT / 2 &&
+	       model->notices[leaving].is_oom_kill)
+		leaving--;
+	memmove(model->notices + 1, model->notices, leaving * sizeof(model->notices[0]));
+	model->notice_count = MIN(model->notice_count + 1, NOTICES_KEPT);
+	model->notices[0] = (struct notice){ time_us, is_oom_kill };
+	va_start(arguments, format);
+	/* NOLINTNEXTLINE(*-valist.Uninitialized) */
+	vsnprintf(model->notices[0].text, sizeof(model->notices[0].text), format, arguments);
+	va_end(arguments);
+}
+
+/* The end of a long name is what tells it apart. */
+static const char *short_title(const struct entry *entry)
+{
+	const char *start = entry->title + subtract_or_zero(strlen(entry->title), 100);
+
+	while ((*start & 0xc0) == 0x80)
+		start++;
+	return start;
+}
+
+void entry_complete(struct entry *entry, const struct metrics *metrics, int64_t time_us)
+{
+	static const enum metric waits[] = {
+		METRIC_CPU_THROTTLED,  METRIC_CPU_WAIT, METRIC_CPU_STALLED, METRIC_MEMORY_WAIT,
+		METRIC_MEMORY_STALLED, METRIC_IO_WAIT,	METRIC_IO_STALLED,
+	};
+	struct state *state = &entry->state;
+	int64_t elapsed_us = time_us - state->counted_us;
+
+	metrics_merge(&state->latest, metrics);
+	if (elapsed_us <= 0)
+		return;
+	state->shares = (struct metrics){};
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++) {
+		uint64_t growth = subtract_or_zero(metrics_get(metrics, waits[i]),
+						   metrics_get(&state->counters, waits[i]));
+
+		if (metrics_has(metrics, waits[i]) && metrics_has(&state->counters, waits[i]))
+			metrics_set(&state->shares, waits[i],
+				    (uint64_t)fmin((double)growth * 1e6 / (double)elapsed_us, 1e9));
+	}
+	state->counters = *metrics;
+	state->counted_us = time_us;
+}
+
+void view_model_sample(struct view_model *model, struct entry *entry, const struct sample *sample)
+{
+	struct state *state = &entry->state;
+	uint64_t settled = MAX(metrics_get(&sample->metrics, METRIC_WORKING_SET),
+			       metrics_get(&state->latest, METRIC_WORKING_SET));
+	uint64_t peak = sample_peak(sample);
+
+	/* In a log, a period's usage event follows its sample. */
+	if (sample->time_us == state->heard_us)
+		return;
+	if (peak > settled + MAX(SPIKE_MIN_BYTES, settled / SPIKE_MIN_FRACTION) &&
+	    entry->row.kind != KIND_POD)
+		notify(model, sample->time_us, false, "spike to %s from %s in %s",
+		       units_size(peak).text, units_size(settled).text, short_title(entry));
+	state->heard_us = sample->time_us;
+	model->now_us = MAX(model->now_us, sample->time_us);
+	state->latest = sample->metrics;
+	state->cores = metrics_has(&sample->metrics, METRIC_CPU_DELTA) ? sample_cores(sample) : -1;
+	state->highest_bytes = MAX(state->highest_bytes, peak);
+	window_add(&state->peaks, PEAK_WINDOW_US, sample->time_us, peak);
+	memmove(state->history + 1, state->history, (HISTORY_LENGTH - 1) * sizeof(peak));
+	state->history[0] = peak;
+	state->history_count = MIN(state->history_count + 1, HISTORY_LENGTH);
+}
+
+void view_model_oom_kill(struct view_model *model, struct entry *entry, int64_t time_us,
+			 const struct process *victim, uint64_t limit_bytes)
+{
+	entry->state.oom_kills++;
+	if (!victim)
+		return;
+	notify(model, time_us, true, "OOM kill of %s (%s, %s%s) in %s", victim->comm,
+	       units_size(victim->rss_bytes).text, limit_bytes ? "limit " : "the host ran out",
+	       limit_bytes ? units_size(limit_bytes).text : "", short_title(entry));
+}
+
+void view_model_count_kills(struct view_model *model, struct entry *entry, int64_t time_us,
+			    uint64_t kills)
+{
+	entry->state.oom_kills += kills;
+	if (kills && entry->row.kind != KIND_HOST && entry->row.kind != KIND_POD)
+		notify(model, time_us, true, "OOM kills: %llu in %s", (unsigned long long)kills,
+		       short_title(entry));
+}
+
+void view_model_note_earlier(struct view_model *model, struct entry *entry, uint64_t oom_kills,
+			     uint64_t peak_bytes)
+{
+	entry->state.earlier_oom_kills = oom_kills;
+	entry->state.earlier_peak_bytes = peak_bytes;
+	if (oom_kills && entry->row.kind != KIND_HOST)
+		notify(model, 0, true, "OOM kills: %llu, usage peak %s in %s",
+		       (unsigned long long)oom_kills,
+		       peak_bytes ? units_size(peak_bytes).text : "unknown", short_title(entry));
+}
+
+void entry_process_exit(struct entry *entry, const struct ended_process *ended)
+{
+	entry->state.exits[entry->state.exit_count++ % EXITS_KEPT] = *ended;
+}
+
+uint64_t entry_peak(const struct entry *entry, int64_t now_us)
+{
+	uint64_t peak = 0;
+
+	window_max(&entry->state.peaks, PEAK_WINDOW_US,
+		   entry->state.ended_us ? entry->state.ended_us : now_us, &peak);
+	return MAX(peak, metrics_get(&entry->state.latest, METRIC_WORKING_SET));
+}
+
+bool entry_is_present(const struct entry *entry, int64_t now_us)
+{
+	const struct state *state = &entry->state;
+
+	if (state->ended_us)
+		return now_us - state->ended_us <
+		       (state->oom_kills ? LINGER_AFTER_OOM_US : LINGER_US);
+	return state->heard_us && (entry->live || now_us - state->heard_us < SILENCE_MAX_US);
+}
+
+void view_model_expire(struct view_model *model)
+{
+	struct entry *entry;
+	struct entry *next;
+	size_t dead = 0;
+
+	for (entry = model->entries; entry; entry = entry->hh.next)
+		dead += !entry->live;
+	HASH_ITER(hh, model->entries, entry, next) {
+		if (entry->live || (entry_is_present(entry, model->now_us) &&
+				    (dead <= DEAD_KEPT || entry->state.oom_kills)))
+			continue;
+		HASH_DEL(model->entries, entry); /* NOLINT(*-unix.Malloc): the next one is held */
+		entry_free(entry);
+		dead--;
+	}
+}
+
+void view_model_rewind(struct view_model *model)
+{
+	for (struct entry *entry = model->entries; entry; entry = entry->hh.next)
+		entry->state = (struct state){};
+	model->now_us = 0;
+	model->notice_count = 0;
+}
+
+void view_model_release(struct view_model *model)
+{
+	struct entry *entry = model->entries;
+
+	HASH_CLEAR(hh, model->entries);
+	for (struct entry *next; entry; entry = next) {
+		next = entry->hh.next;
+		entry_free(entry);
+	}
+}

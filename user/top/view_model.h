@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What `top` knows at one moment, whether from the engine or from a log. */
+#pragma once
+
+#include "base/hash.h"
+#include "model/event.h"
+#include "model/window.h"
+
+#define HISTORY_LENGTH 30
+#define EXITS_KEPT 8
+#define NOTICES_KEPT 64
+#define PEAK_WINDOW_US (60 * 1000000ULL)
+
+/* All that a rewind forgets of a row. */
+struct state {
+	int64_t heard_us; /* zero before its first sample */
+	int64_t ended_us;
+	struct metrics latest;
+	double cores; /* negative if unknown */
+	struct window peaks;
+	uint64_t highest_bytes;
+	uint64_t history[HISTORY_LENGTH]; /* of peaks, the latest first */
+	size_t history_count;
+	uint64_t oom_kills;
+
+	/* Counters of waiting, as last read, and their shares of the time before that. */
+	struct metrics counters;
+	struct metrics shares; /* in millionths */
+	int64_t counted_us;
+
+	/* What the kernel had kept when top started. */
+	uint64_t earlier_oom_kills;
+	uint64_t earlier_peak_bytes;
+
+	struct ended_process {
+		struct process process; /* with its peak */
+		uint64_t cpu_us;
+		int status; /* as from wait(2) */
+	} exits[EXITS_KEPT];
+	size_t exit_count; /* of all; the latest is at this index less one, modulo the length */
+};
+
+struct entry {
+	struct row row; /* a copy of the names */
+	char *node;
+	char *title;
+	struct row *live; /* the source's own, while there is one */
+	struct state state;
+	bool folded;
+
+	/* Set for each drawing; see top/listing.h. */
+	struct entry *parent, *children, *prev, *next;
+	UT_hash_handle hh, by_path;
+	char *place; /* the node and the path */
+	char key[];
+};
+
+struct notice {
+	int64_t time_us; /* zero for what happened before top started */
+	bool is_oom_kill;
+	char text[256];
+};
+
+/* Zero it first. */
+struct view_model {
+	struct entry *entries;
+	int64_t now_us;
+	bool many_nodes;
+	struct notice notices[NOTICES_KEPT]; /* the latest first */
+	size_t notice_count;
+};
+
+/* Finds or adds the entry of @row, and brings its names up to date. NULL without memory. */
+struct entry *view_model_enter(struct view_model *model, const struct row *row, const char *node,
+			       const char *boot_id);
+
+/* NULL if there is none. */
+struct entry *view_model_find(const struct view_model *model, const char *key);
+
+void view_model_sample(struct view_model *model, struct entry *entry, const struct sample *sample);
+
+/* Takes figures that were read at @time_us, apart from a sample. */
+void entry_complete(struct entry *entry, const struct metrics *metrics, int64_t time_us);
+
+/* Counts a kill. With a @victim it is also listed; @limit_bytes is zero if the host ran out. */
+void view_model_oom_kill(struct view_model *model, struct entry *entry, int64_t time_us,
+			 const struct process *victim, uint64_t limit_bytes);
+/* For kills of which only the number is known. */
+void view_model_count_kills(struct view_model *model, struct entry *entry, int64_t time_us,
+			    uint64_t kills);
+void view_model_note_earlier(struct view_model *model, struct entry *entry, uint64_t oom_kills,
+			     uint64_t peak_bytes);
+void entry_process_exit(struct entry *entry, const struct ended_process *ended);
+
+/* The highest working set of the last minute. */
+uint64_t entry_peak(const struct entry *entry, int64_t now_us);
+
+/* Whether it has been heard of, and has not been dead for long. */
+bool entry_is_present(const struct entry *entry, int64_t now_us);
+
+/* Frees the entries that are no longer present. */
+void view_model_expire(struct view_model *model);
+
+/* Forgets all but the names. */
+void view_model_rewind(struct view_model *model);
+
+void view_model_release(struct view_model *model);
