@@ -12,10 +12,10 @@ BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 
-# libcurl is not linked, but loaded when a URL is set.
+# libcurl and libarchive are not linked, but loaded when a URL is set or a log is read.
 # Expanded late, since `make deps run` installs these on the way.
-LIBRARIES = libbpf libelf jansson libevent_core libevent_extra inih sqlite3 zlib ncursesw
-LIBRARY_CFLAGS = $(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libcurl))
+LIBRARIES = libbpf libelf jansson libevent_core libevent_extra inih sqlite3 uuid zlib ncursesw
+LIBRARY_CFLAGS = $(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libarchive libcurl))
 LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -ldl -lm -pthread
 
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter \

@@ -33,12 +33,12 @@ $(BUILD)/cgtide.1: docs/cgtide.1.scd scripts/man-options $(BUILD)/cgtide
 	scripts/man-options $(BUILD)/cgtide < $< > $@.scd
 	scdoc < $@.scd > $@
 
-$(BUILD)/static/curl.o: user/base/curl.c | $(AFTER_DEPS)
+$(BUILD)/static/library.o: user/base/library.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) $(USER_FLAGS) -DSTATIC_BUILD $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 # The linker warns of plug-ins. Only a host name in --listen could reach one, through nsswitch.conf.
-$(BUILD)/static/cgtide: $(filter-out %/base/curl.o,$(USER_OBJECTS)) $(BUILD)/static/curl.o
+$(BUILD)/static/cgtide: $(filter-out %/base/library.o,$(USER_OBJECTS)) $(BUILD)/static/library.o
 	$(CC) $(CFLAGS) -static-pie -s -Wl,-z,relro,-z,now,-z,noexecstack $(LDFLAGS) $^ \
 		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -lm -pthread -o $@
 

@@ -9,7 +9,7 @@ HARNESS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/integration/harness/*.c))
 SUITE_SOURCES = $(wildcard tests/integration/*/test_*.c)
 program_of = $(BUILD)/tests/integration/$(basename $(notdir $(1)))
 SUITE_PROGRAMS = $(foreach source,$(SUITE_SOURCES),$(call program_of,$(source)))
-INTEGRATION = $(BUILD)/cgtide $(BUILD)/tests/integration/workload $(SUITE_PROGRAMS)
+INTEGRATION = $(BUILD)/cgtide $(BUILD)/tests/integration/cgtide $(BUILD)/tests/integration/workload $(SUITE_PROGRAMS)
 
 TOOLS = $(BUILD)/tools/prometheus
 ON_HOST = $(INTEGRATION) $(TOOLS) $(BUILD)/sanitized/cgtide
@@ -69,8 +69,9 @@ arm64: $(ARM64_ROOT)/bin/busybox
 		$(MAKE) --no-print-directory integration BUILD=$(BUILD)/arm64 \
 		CC='$(CLANG) --target=aarch64-linux-gnu --sysroot=$(ARM64_ROOT) -fuse-ld=lld -Qunused-arguments'
 
-$(ARM64_ROOT)/bin/busybox: | $(AFTER_DEPS)
-	tests/vm/fetch-sysroot arm64 $(ARM64_ROOT)
+$(ARM64_ROOT)/bin/busybox: tests/vm/fetch-sysroot | $(AFTER_DEPS)
+	$< arm64 $(ARM64_ROOT)
+	touch $@
 
 $(BUILD)/node/vmlinuz: tests/k8s/build-node tests/k8s/job.service | $(AFTER_DEPS)
 	$< $(@D)
@@ -83,7 +84,7 @@ $(BUILD)/kernels/%/vmlinuz: | $(AFTER_DEPS)
 
 $(BUILD)/sanitized/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(CLANG) $(TEST_FLAGS) $(SANITIZERS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+	$(CLANG) $(TEST_FLAGS) -DTEST_SWITCHES $(SANITIZERS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 $(BUILD)/sanitized/cgtide: $(SANITIZED_OBJECTS)
 	$(CLANG) $(SANITIZERS) $^ $(LIBS) -o $@
@@ -112,6 +113,15 @@ $(BUILD)/tests/integration/workload: $(patsubst %.c,$(BUILD)/%.o,$(wildcard test
 $(BUILD)/tests/k8s/pause: $(BUILD)/tests/k8s/pause.o
 $(BUILD)/tests/integration/workload $(BUILD)/tests/k8s/pause:
 	$(CC) -static $^ -pthread -o $@
+
+# The program, with the switches that force the paths of other kernels.
+$(BUILD)/tests/switched_loader.o: user/source/bpf/loader.c $(SKELETONS)
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) -DTEST_SWITCHES $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/tests/integration/cgtide: $(filter-out %/bpf/loader.o,$(USER_OBJECTS)) $(BUILD)/tests/switched_loader.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) $^ $(LIBS) -o $@
 
 # The benchmarks use the tests' harness, and run as one more suite.
 $(BUILD)/tests/integration/test_bench: $(patsubst %.c,$(BUILD)/tests/%.o,$(wildcard bench/*.c)) $(HARNESS)

@@ -75,7 +75,7 @@ static struct row_title workload_title(const struct row *row, enum kind kind)
 	return row_title(&general);
 }
 
-static void note_peaks(struct sized *sized, const struct archived *event)
+static void note_peaks(struct sized *sized, const struct logged_event *event)
 {
 	const struct metrics *metrics = &event->sample.metrics;
 	uint64_t limit = metrics_get(metrics, METRIC_MEMORY_LIMIT);
@@ -108,7 +108,7 @@ static bool may_be_a_job(const struct row *row)
 	       text_index(lasting, ARRAY_SIZE(lasting), row->names[NAME_WORKLOAD_KIND]) < 0;
 }
 
-static void note_settings(struct sized *sized, const struct archived *event)
+static void note_settings(struct sized *sized, const struct logged_event *event)
 {
 	const struct sample *sample = &event->sample;
 
@@ -124,7 +124,7 @@ static void note_settings(struct sized *sized, const struct archived *event)
 	sized->latest_us = sample->time_us;
 }
 
-int sizing_note(struct sized *sized, const struct archived *event, uint64_t known_peak_bytes)
+int sizing_note(struct sized *sized, const struct logged_event *event, uint64_t known_peak_bytes)
 {
 	note_peaks(sized, event);
 	if (event->type != EVENT_OOM_KILL)
@@ -136,7 +136,7 @@ int sizing_note(struct sized *sized, const struct archived *event, uint64_t know
 	return trend_add(&sized->trend, &event->sample, event->type == EVENT_OOM_KILL);
 }
 
-struct sized *sizing_find(struct sized **all, const struct archived *event)
+struct sized *sizing_find(struct sized **all, const struct logged_event *event)
 {
 	const struct row *row = &event->row;
 	struct sized *pod;

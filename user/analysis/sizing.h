@@ -7,10 +7,10 @@
 struct sized;
 
 /* The workload of the event's row. NULL without memory. */
-struct sized *sizing_find(struct sized **all, const struct archived *event);
+struct sized *sizing_find(struct sized **all, const struct logged_event *event);
 
 /* These three return zero or -ENOMEM. @known_peak_bytes is the row's highest before the event. */
-int sizing_note(struct sized *sized, const struct archived *event, uint64_t known_peak_bytes);
+int sizing_note(struct sized *sized, const struct logged_event *event, uint64_t known_peak_bytes);
 int sizing_add_tail(struct sized *sized, const struct stretch *stretch);
 int sizing_add(struct sized *sized, const struct stretch *stretch);
 

@@ -18,7 +18,7 @@ static void track_free(struct track *track)
 	free(track);
 }
 
-struct track *tracks_find(struct track **tracks, const struct archived *event)
+struct track *tracks_find(struct track **tracks, const struct logged_event *event)
 {
 	struct row_key key = row_key(&event->row, event->node, event->boot_id);
 	struct track *track;
@@ -38,7 +38,7 @@ struct track *tracks_find(struct track **tracks, const struct archived *event)
 	return NULL;
 }
 
-struct track *tracks_find_above(struct track *tracks, const struct archived *event)
+struct track *tracks_find_above(struct track *tracks, const struct logged_event *event)
 {
 	struct row_key place = row_place_on(&event->row, event->node);
 	struct track *nearest = NULL;
@@ -72,7 +72,7 @@ bool track_is_of_run(const struct track *track, const char *run_id)
 	return strncmp(track->run_id, run_id, sizeof(track->run_id) - 1) == 0;
 }
 
-struct stretch track_tail(const struct track *track, const struct archived *stopped)
+struct stretch track_tail(const struct track *track, const struct logged_event *stopped)
 {
 	int64_t elapsed_us = stopped->sample.time_us - track->moments[0].time_us;
 
@@ -81,7 +81,8 @@ struct stretch track_tail(const struct track *track, const struct archived *stop
 	return fill_silence(track, &(struct metrics){}, elapsed_us);
 }
 
-void track_advance(struct track *track, const struct archived *event, struct stretch stretches[2])
+void track_advance(struct track *track, const struct logged_event *event,
+		   struct stretch stretches[2])
 {
 	const struct sample *sample = &event->sample;
 	const struct metrics *metrics = &sample->metrics;

@@ -34,16 +34,17 @@ struct stretch {
 };
 
 /* NULL without memory. */
-struct track *tracks_find(struct track **tracks, const struct archived *event);
+struct track *tracks_find(struct track **tracks, const struct logged_event *event);
 
 /* That of the nearest row above the event's, short of the host, or NULL. */
-struct track *tracks_find_above(struct track *tracks, const struct archived *event);
+struct track *tracks_find_above(struct track *tracks, const struct logged_event *event);
 
 /* Gives the time since the row's last event: before the event's own period, and that period. */
-void track_advance(struct track *track, const struct archived *event, struct stretch stretches[2]);
+void track_advance(struct track *track, const struct logged_event *event,
+		   struct stretch stretches[2]);
 
 /* The time from the row's last event to the end of its run, which @stopped tells of. */
-struct stretch track_tail(const struct track *track, const struct archived *stopped);
+struct stretch track_tail(const struct track *track, const struct logged_event *stopped);
 
 bool track_is_of_run(const struct track *track, const char *run_id);
 

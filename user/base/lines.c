@@ -84,15 +84,6 @@ static bool read_line(struct lines *lines, size_t most, size_t *length)
 	return true;
 }
 
-static int check_encoding(const char *first_line, struct error *error)
-{
-	if (text_after(first_line, "\xff\xfe") || text_after(first_line, "\xfe\xff"))
-		return error_set(error, -EILSEQ, "this is UTF-16; save it as UTF-8");
-	if (text_after(first_line, "\x1f\x8b"))
-		return error_set(error, -EILSEQ, "this is compressed; pipe it through zcat");
-	return 0;
-}
-
 int lines_next(struct lines *lines, char **line, struct error *error)
 {
 	size_t length;
@@ -106,17 +97,20 @@ int lines_next(struct lines *lines, char **line, struct error *error)
 		if (blank > BLANK_LINES_MAX)
 			return error_set(error, -EFBIG, "over %d blank lines in a row",
 					 BLANK_LINES_MAX);
-		if (++lines->number == 1 && check_encoding(text, error))
-			return -EILSEQ;
+		lines->number++;
 		if (length > lines->limit)
 			return error_set(error, -EBADMSG, "the line is longer than %zu bytes",
 					 lines->limit);
 		if (strlen(text) != length)
-			return error_set(error, -EBADMSG, "the line holds a NUL byte");
+			return error_set(error, -EBADMSG,
+					 "the line holds a NUL byte, so it is not UTF-8 text");
 		/* Joining files leaves marks on later lines too. */
 		while (text_after(text, BYTE_ORDER_MARK))
 			text += strlen(BYTE_ORDER_MARK);
 		lines->indent = strspn(text, " ");
+		for (lines->padding = 0;
+		     lines->padding < length && lines->buffer[length - lines->padding - 1] == ' ';)
+			lines->padding++;
 		*line = text_trim(text);
 		if (**line)
 			return 1;

@@ -13,6 +13,7 @@
 struct lines {
 	unsigned long number; /* of the line last returned, from 1 */
 	size_t indent;	      /* the spaces that it began with */
+	size_t padding;	      /* and ended with */
 
 	FILE *file;
 	char *buffer;

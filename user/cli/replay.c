@@ -5,101 +5,84 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/lines.h"
 #include "base/log.h"
+#include "base/object.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "format/log_fields.h"
 #include "history/log_source.h"
 #include "sink/summary.h"
-
-#define WARNINGS_MAX 100
 
 struct replay {
 	const struct settings *settings;
 	struct engine *engine;
+	struct log_source *log;
 	struct output *output;
 	struct summary summary;
 	struct origin origin; /* of the line being read */
 	struct labels labels;
 	char *run_id;
 	unsigned long samples;
-	unsigned long others;
-	unsigned long skipped;
 };
 
 /* Live, a sample's events come right after it, so following its number reproduces theirs. */
-static void follow_seq(struct replay *replay, const struct log_record *record)
+static void follow_seq(struct replay *replay, const struct logged_event *event)
 {
-	const char *run_id = record->origin.run_id;
+	const char *run_id = object_text(event->object, "run_id");
 	bool same_run = !run_id || (replay->run_id && strcmp(run_id, replay->run_id) == 0);
+	uint64_t seq = log_field_id(event->object, "seq");
 
-	if (record->seq && (!same_run || record->seq > engine_seq(replay->engine)))
-		engine_set_seq(replay->engine, record->seq);
+	if (seq && (!same_run || seq > engine_seq(replay->engine)))
+		engine_set_seq(replay->engine, seq);
 	text_replace(&replay->run_id, run_id);
 }
 
-static void on_record(void *context, const struct log_record *record)
+static void on_event(void *context, const struct logged_event *event, const struct row *row)
 {
 	struct replay *replay = context;
 
-	summary_note(&replay->summary, record);
-	if (!record->sample) {
-		replay->others++;
+	summary_note(&replay->summary, event, row);
+	if (!row)
 		return;
-	}
 	replay->samples++;
-	follow_seq(replay, record);
+	follow_seq(replay, event);
 	labels_clear(&replay->labels);
-	labels_add(&replay->labels, record->origin.labels);
+	log_fields_labels(event->object, &replay->labels);
 	labels_add(&replay->labels, &replay->settings->labels);
-	replay->origin = record->origin;
-	replay->origin.labels = &replay->labels;
+	replay->origin = (struct origin){ object_text(event->object, "node"),
+					  object_text(event->object, "boot_id"), replay->run_id,
+					  &replay->labels };
 }
 
-static int read_lines(struct replay *replay, struct log_source *log, struct lines *lines,
-		      const char *name, struct error *error)
+static int feed(void *context, const struct logged_event *event, struct error *error)
 {
-	char *line;
-	int result;
+	struct replay *replay = context;
 
-	while ((result = lines_next(lines, &line, error))) {
-		if (result > 0)
-			result = log_source_feed(log, line, error);
-		if (result && result != -EBADMSG)
-			return error_wrap(error, result, "%s", name);
-		if (result && ++replay->skipped <= WARNINGS_MAX)
-			log_warning("%s: line %lu skipped: %s", name, lines->number, error->text);
-		if (replay->output && output_is_broken(replay->output))
-			break;
-	}
-	return 0;
+	if (output_is_broken(replay->output))
+		return error_set(error, -EPIPE, "the output is closed");
+	return log_source_feed(replay->log, event, error);
 }
 
 static int read_files(struct replay *replay, struct error *error)
 {
-	struct log_source *log = log_source_new(engine_observer(replay->engine), on_record, replay);
-	const struct strlist *paths = &replay->settings->operands;
-	int result = log ? 0 : error_no_memory(error);
+	struct log_counts counts;
+	int result;
 
-	for (size_t i = 0; !result && i < paths->count; i++) {
-		const char *path = paths->items[i];
-		struct lines lines;
-
-		result = lines_open(&lines, path, LOG_LINE_MAX, error);
-		if (!result)
-			result = read_lines(replay, log, &lines,
-					    strcmp(path, "-") == 0 ? "stdin" : path, error);
-		lines_close(&lines);
-	}
-	log_source_free(log);
-	if (replay->skipped > WARNINGS_MAX)
-		log_warning("%lu lines skipped in all", replay->skipped);
+	replay->log = log_source_new(engine_observer(replay->engine), on_event, replay);
+	if (!replay->log)
+		return error_no_memory(error);
+	result = log_reader_read(&replay->settings->operands, WITHOUT_PROGRESS, feed, replay,
+				 &counts, error);
+	log_source_free(replay->log);
+	/* Closing the output says what is wrong with it. */
+	if (result == -EPIPE)
+		return 0;
+	if (result == -ENODATA)
+		return error_wrap(error, result, "no sample from `watch --samples`");
 	if (result || replay->samples)
 		return result;
-	return error_set(error, -ENODATA, "%s",
-			 replay->others ?
-				 "the log has no usable sample; record with `watch --samples`" :
-				 "the input has no usable line");
+	return error_set(error, -ENODATA,
+			 "the log has no usable sample; record with `watch --samples`");
 }
 
 static int check_operands(const struct settings *settings, struct error *error)

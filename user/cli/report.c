@@ -15,7 +15,7 @@ struct reading {
 	struct fleet *fleet;
 };
 
-static int take_event(void *context, const struct archived *event, struct error *error)
+static int take_event(void *context, const struct logged_event *event, struct error *error)
 {
 	const struct reading *reading = context;
 
@@ -69,8 +69,9 @@ static enum status make_report(const struct settings *settings, struct fleet *fl
 	struct reading reading = { &settings->engine.filter, fleet };
 	struct outfile out = { "-", stdout };
 	json_auto_t *report = NULL;
-	struct archive_counts counts;
-	int result = archive_read(&settings->operands, take_event, &reading, &counts, error);
+	struct log_counts counts;
+	int result = log_reader_read(&settings->operands, WITH_PROGRESS, take_event, &reading,
+				     &counts, error);
 
 	if (result)
 		return result == -ENOMEM ? STATUS_FAILURE : STATUS_USAGE;

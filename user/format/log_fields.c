@@ -82,14 +82,10 @@ int log_fields_measurements(const json_t *object, struct sample *sample, struct 
 	return 0;
 }
 
-int log_fields_sample(const json_t *object, struct sample *sample, struct error *error)
+int log_fields_check_sample(const json_t *object, const struct sample *sample, struct error *error)
 {
 	const struct metrics *metrics = &sample->metrics;
 
-	if (!object_text(object, "cgroup"))
-		return error_set(error, -EBADMSG, "the sample has no \"cgroup\" path");
-	if (log_fields_measurements(object, sample, error))
-		return -EBADMSG;
 	if (!metrics_get(metrics, METRIC_INTERVAL))
 		return error_set(error, -EBADMSG,
 				 "the sample needs an \"interval_us\" of 1 or more");

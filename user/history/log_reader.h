@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Event logs as people collect them: from many nodes, compressed, with the prefixes of `kubectl
- * logs`, other lines between them, and events twice.
+ * The one reader of event logs, which takes them as people collect them: from many nodes,
+ * compressed, wrapped by a container runtime or a log store, newest first, with other lines between
+ * them, and with events twice.
  */
 #pragma once
 
@@ -10,8 +11,10 @@
 #include "base/error.h"
 #include "model/event.h"
 
+#define LOG_LINE_MAX (1024 * 1024UL)
+
 /* Valid during the visit. */
-struct archived {
+struct logged_event {
 	enum event_type type;
 	const json_t *object;
 	const char *node; /* these three are empty if unknown */
@@ -21,16 +24,22 @@ struct archived {
 	struct sample sample; /* whatever measurements it has, and its time */
 };
 
-struct archive_counts {
+struct log_counts {
 	uint64_t events;
 	uint64_t repeats;
 	uint64_t cut_off;
 	uint64_t foreign;
 };
 
-/* Anything but zero ends the reading, with that result. */
-typedef int archive_visitor(void *context, const struct archived *event, struct error *error);
+/* -EBADMSG skips the event, with a warning. Anything else but zero ends the reading. */
+typedef int log_visitor(void *context, const struct logged_event *event, struct error *error);
 
-/* Warns of lines that it skips, and shows progress on a terminal. -ENODATA if all are skipped. */
-int archive_read(const struct strlist *paths, archive_visitor *visit, void *context,
-		 struct archive_counts *counts, struct error *error);
+/* It is shown only on a terminal, where it would garble output that is printed meanwhile. */
+enum log_progress {
+	WITHOUT_PROGRESS,
+	WITH_PROGRESS,
+};
+
+/* Visits each file's events, oldest first, and warns of lines that it skips. -ENODATA for none. */
+int log_reader_read(const struct strlist *paths, enum log_progress progress, log_visitor *visit,
+		    void *context, struct log_counts *counts, struct error *error);

@@ -62,7 +62,7 @@ void fleet_free(struct fleet *fleet)
 	free(fleet);
 }
 
-static json_t *describe_incident(const struct archived *event, const struct track *track)
+static json_t *describe_incident(const struct logged_event *event, const struct track *track)
 {
 	static const char *const copied[] = {
 		"node",
@@ -104,7 +104,7 @@ static json_t *describe_incident(const struct archived *event, const struct trac
 }
 
 /* A victim's cgroup need not be a reported row, and then the nearest above has its history. */
-static int note_oom_kill(struct fleet *fleet, struct archived event, const struct track *own)
+static int note_oom_kill(struct fleet *fleet, struct logged_event event, const struct track *own)
 {
 	const struct track *above = own->count ? NULL : tracks_find_above(fleet->tracks, &event);
 	struct sized *workload;
@@ -126,7 +126,7 @@ static int note_oom_kill(struct fleet *fleet, struct archived event, const struc
 	return 0;
 }
 
-static int note_usage(struct fleet *fleet, const struct archived *event, struct track *track)
+static int note_usage(struct fleet *fleet, const struct logged_event *event, struct track *track)
 {
 	struct stretch stretches[2];
 
@@ -143,7 +143,7 @@ static int note_usage(struct fleet *fleet, const struct archived *event, struct 
 		       sizing_add(track->workload, &stretches[1]);
 }
 
-static int note_measurements(struct fleet *fleet, const struct archived *event)
+static int note_measurements(struct fleet *fleet, const struct logged_event *event)
 {
 	struct track *track = tracks_find(&fleet->tracks, event);
 	int result;
@@ -158,7 +158,7 @@ static int note_measurements(struct fleet *fleet, const struct archived *event)
 }
 
 /* A row that said nothing up to the agent's end had not changed. */
-static int note_stop(struct fleet *fleet, const struct archived *event)
+static int note_stop(struct fleet *fleet, const struct logged_event *event)
 {
 	struct track *track;
 	struct track *next;
@@ -175,7 +175,7 @@ static int note_stop(struct fleet *fleet, const struct archived *event)
 	return 0;
 }
 
-int fleet_note(struct fleet *fleet, const struct archived *event)
+int fleet_note(struct fleet *fleet, const struct logged_event *event)
 {
 	bool is_bucket = event->type == EVENT_CPU_BUCKET || event->type == EVENT_MEMORY_BUCKET;
 
@@ -193,7 +193,7 @@ int fleet_note(struct fleet *fleet, const struct archived *event)
 	return is_bucket ? 0 : note_measurements(fleet, event);
 }
 
-json_t *fleet_report(struct fleet *fleet, const struct archive_counts *counts)
+json_t *fleet_report(struct fleet *fleet, const struct log_counts *counts)
 {
 	const struct fleet_config *config = fleet->config;
 	bool any = fleet->first_us <= fleet->last_us;

@@ -43,10 +43,10 @@ struct fleet *fleet_new(const struct fleet_config *config,
 void fleet_free(struct fleet *fleet);
 
 /* Zero or -ENOMEM. */
-int fleet_note(struct fleet *fleet, const struct archived *event);
+int fleet_note(struct fleet *fleet, const struct logged_event *event);
 
 /* A new object. It has timelines if there is to be a page. */
-json_t *fleet_report(struct fleet *fleet, const struct archive_counts *counts);
+json_t *fleet_report(struct fleet *fleet, const struct log_counts *counts);
 
 void fleet_print_text(FILE *out, const json_t *report, unsigned int tables);
 void fleet_print_csv(FILE *out, const json_t *report, enum fleet_table table);

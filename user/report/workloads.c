@@ -40,7 +40,7 @@ static const char *pod_of(const struct row *row, char buffer[ROW_TITLE_SIZE])
 }
 
 /* A service goes by its path, as its unit may be that of many users. */
-static void make_key(const struct archived *event, enum kind kind, char *key, size_t size)
+static void make_key(const struct logged_event *event, enum kind kind, char *key, size_t size)
 {
 	const struct row *row = &event->row;
 	char buffer[ROW_TITLE_SIZE];
@@ -56,7 +56,7 @@ static void make_key(const struct archived *event, enum kind kind, char *key, si
 	snprintf(key, size, "%s\n%s\n%s", event->node, pod ? pod : "", own);
 }
 
-static struct unit *find_or_add(struct workloads *workloads, const struct archived *event)
+static struct unit *find_or_add(struct workloads *workloads, const struct logged_event *event)
 {
 	char key[2 * ROW_TITLE_SIZE];
 	struct unit *unit;
@@ -97,7 +97,7 @@ static int update(char **field, const char *value)
 	return !*value || (*field && strcmp(*field, value) == 0) ? 0 : text_replace(field, value);
 }
 
-int workloads_note(struct workloads *workloads, const struct archived *event)
+int workloads_note(struct workloads *workloads, const struct logged_event *event)
 {
 	double used =
 		fmin(fmax(json_number_value(json_object_get(event->object, "used")), 0), 1e15);

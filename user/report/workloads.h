@@ -28,7 +28,7 @@ struct workloads {
 };
 
 /* Zero or -ENOMEM. */
-int workloads_note(struct workloads *workloads, const struct archived *event);
+int workloads_note(struct workloads *workloads, const struct logged_event *event);
 
 /* Marks the units to count, so that none lies within another. */
 void workloads_choose_level(struct workloads *workloads);

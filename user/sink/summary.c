@@ -25,29 +25,30 @@ void summary_init(struct summary *summary)
 	*summary = (struct summary){ .sink.emit = emit, .first_us = INT64_MAX };
 }
 
-static void note_sample(struct summary *summary, const struct log_record *record)
+static void note_sample(struct summary *summary, const struct logged_event *event,
+			const struct row *row)
 {
-	uint64_t interval_us = metrics_get(&record->sample->metrics, METRIC_INTERVAL);
-	int64_t start_us = record->time_us - (int64_t)MIN(interval_us, (uint64_t)INT64_MAX / 2);
+	uint64_t interval_us = metrics_get(&event->sample.metrics, METRIC_INTERVAL);
+	int64_t start_us =
+		event->sample.time_us - (int64_t)MIN(interval_us, (uint64_t)INT64_MAX / 2);
 
 	if (summary->last_us && start_us > summary->last_us)
 		summary->paused_us += start_us - summary->last_us;
 	summary->first_us = MIN(summary->first_us, start_us);
-	summary->last_us = MAX(summary->last_us, record->time_us);
-	summary->longest_row_us =
-		MAX(summary->longest_row_us, record->row->delta.age_us + interval_us);
-	summary->starting = record->row->preexisting && !record->row->delta.reported;
-	summary->count[EVENT_SAMPLE] += row_is_reported(record->row);
+	summary->last_us = MAX(summary->last_us, event->sample.time_us);
+	summary->longest_row_us = MAX(summary->longest_row_us, row->delta.age_us + interval_us);
+	summary->starting = row->preexisting && !row->delta.reported;
+	summary->count[EVENT_SAMPLE] += row_is_reported(row);
 }
 
-void summary_note(struct summary *summary, const struct log_record *record)
+void summary_note(struct summary *summary, const struct logged_event *event, const struct row *row)
 {
 	/* No rule decides on the last three, so a live run would have the same number. */
-	if (record->sample)
-		note_sample(summary, record);
-	else if (record->type == EVENT_OOM_KILL || record->type == EVENT_CGROUP_EXIT ||
-		 record->type == EVENT_PROCESS_EXIT)
-		summary->count[record->type]++;
+	if (row)
+		note_sample(summary, event, row);
+	else if (event->type == EVENT_OOM_KILL || event->type == EVENT_CGROUP_EXIT ||
+		 event->type == EVENT_PROCESS_EXIT)
+		summary->count[event->type]++;
 }
 
 static uint64_t covered_us(const struct summary *summary)

@@ -26,7 +26,7 @@ struct frame {
 	uint64_t values[];
 };
 
-static struct ended_process *read_process(const struct archived *event)
+static struct ended_process *read_process(const struct logged_event *event)
 {
 	struct ended_process *ended = calloc(1, sizeof(*ended));
 	const json_t *object = event->object;
@@ -61,7 +61,7 @@ static int make_room(struct replay *replay, struct error *error)
 	return 0;
 }
 
-static int record(void *context, const struct archived *event, struct error *error)
+static int record(void *context, const struct logged_event *event, struct error *error)
 {
 	const struct metrics *metrics = &event->sample.metrics;
 	bool of_process = event->type == EVENT_OOM_KILL || event->type == EVENT_PROCESS_EXIT;
@@ -112,8 +112,8 @@ static int by_time(const void *left, const void *right)
 
 int replay_load(struct replay *replay, const struct strlist *paths, struct error *error)
 {
-	struct archive_counts counts;
-	int result = archive_read(paths, record, replay, &counts, error);
+	struct log_counts counts;
+	int result = log_reader_read(paths, WITH_PROGRESS, record, replay, &counts, error);
 
 	if (result)
 		return result;

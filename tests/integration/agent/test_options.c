@@ -60,7 +60,6 @@ static void faults_in_the_file_have_a_line_number(void **state)
 		{ "period = 1s\n\nperiod = 2s\n", ":3: \"period\" is given twice" },
 		{ "samples\n", ":1: samples: the line is neither `name = value`" },
 		{ "[other]\nperiod = 1s\n", ":2: unknown section [other]" },
-		{ "\xff\xfep", "UTF-16" },
 		{ text("label = a=%09000d\n", 1), ":1: the line is longer than" },
 	};
 	const char *path = disk_path("cgtide.conf");
@@ -69,6 +68,10 @@ static void faults_in_the_file_have_a_line_number(void **state)
 		require(spit(path, cases[i][0]));
 		assert_refused(&(struct launch){}, ARGS("watch", "--config", path), cases[i][1]);
 	}
+	/* The start of a file in UTF-16. */
+	require(spit(path, "\xff\xfep") && !truncate(path, 4));
+	assert_refused(&(struct launch){}, ARGS("watch", "--config", path),
+		       ":1: the line holds a NUL byte, so it is not UTF-8");
 }
 
 static json_t *first_event(const char *config, const char *const *environment, const char *flag)

@@ -22,9 +22,16 @@ static void close_output(void *file)
 	fclose(file);
 }
 
+static bool needs_switches(const struct launch *launch)
+{
+	return launch->environment && *launch->environment &&
+	       strstr(*launch->environment, "CGTIDE_TEST_");
+}
+
 static void become_cgtide(const struct agent *agent, const struct launch *launch, char **argv)
 {
-	const char *binary = getenv("TEST_BINARY");
+	const char *binary =
+		getenv(needs_switches(launch) ? "TEST_SWITCHED_BINARY" : "TEST_BINARY");
 	/* Opened first, since another user may not be able to reach it. */
 	int program = open(binary ? binary : "build/cgtide", O_PATH | O_CLOEXEC);
 

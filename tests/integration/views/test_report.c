@@ -255,7 +255,7 @@ static void logs_as_people_collect_them(void **state)
 	assert_true(json_equal(at(report, "segments"), at(expected, "segments")));
 	assert_true(json_equal(at(report, "sizing"), at(expected, "sizing")));
 	assert_int_equal(number(report, "duplicates"), 9);
-	assert_contains(agent_stderr(agent), "stdin: line 3 skipped: it is cut off");
+	assert_contains(agent_stderr(agent), "stdin: line 3 skipped: the line is cut off");
 	assert_contains(agent_stderr(agent), "lines skipped: 1 cut off, 2 foreign");
 
 	require(!truncate(disk_path("packed"), 300));

@@ -49,7 +49,8 @@ static void every_field_of_a_sample_reads_back(void **state)
 		row.names[name] = "go,java";
 	before = format_json_line(&event);
 	object = json_loads(before, 0, NULL);
-	assert_int_equal(log_fields_sample(object, &read_sample, &error), 0);
+	assert_int_equal(log_fields_measurements(object, &read_sample, &error), 0);
+	assert_int_equal(log_fields_check_sample(object, &read_sample, &error), 0);
 	assert_int_equal(log_fields_row(object, &read_row), 0);
 	event.row = &read_row;
 	event.sample = &read_sample;

@@ -79,9 +79,19 @@ static bool statistics_have_hugetlb(const struct cgroup_layout *layout)
 	return metrics_has(&parts, METRIC_HUGETLB);
 }
 
+#ifdef TEST_SWITCHES
+static const char *test_switch(const char *name)
+{
+	return getenv(name);
+}
+#else
+/* These force the paths of other kernels, and only the tests' own build has them. */
+#define test_switch(name) ((const char *)NULL)
+#endif
+
 static bool skips_exit_hook(void)
 {
-	return getenv("CGTIDE_TEST_SKIP_EXIT_HOOK") != NULL;
+	return test_switch("CGTIDE_TEST_SKIP_EXIT_HOOK") != NULL;
 }
 
 static void size_maps(const struct probes *probes, bool process_exits)
@@ -154,7 +164,7 @@ static int load_object(struct probes *probes, const struct tide_config *settings
 
 int loader_load(struct probes *probes, const struct source_config *config, struct error *error)
 {
-	const char *withheld = getenv("CGTIDE_TEST_WITHHELD_PID");
+	const char *withheld = test_switch("CGTIDE_TEST_WITHHELD_PID");
 	struct tide_config settings = {
 		.cpus = probes->cpu_count,
 		.nodes = count_nodes(),
@@ -165,7 +175,7 @@ int loader_load(struct probes *probes, const struct source_config *config, struc
 		.withheld_pid = withheld ? (pid_t)strtol(withheld, NULL, 10) : 0,
 		.v1 = config->layout->rows.v1,
 		.exits_at_switch = skips_exit_hook(),
-		.force_pid_lookup = getenv("CGTIDE_TEST_VICTIM_BY_PID") != NULL,
+		.force_pid_lookup = test_switch("CGTIDE_TEST_VICTIM_BY_PID") != NULL,
 	};
 	int result = probe_kernel(probes, &settings, error);
 
