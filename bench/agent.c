@@ -71,7 +71,11 @@ static struct child *start_agent(const char *source)
 
 static struct child *start_bpf(void)
 {
-	return start_agent("bpf");
+	struct child *agent = start_agent("bpf");
+
+	/* For three seconds every row counts as just changed, and has more of it read. */
+	usleep(3 * SEC);
+	return agent;
 }
 
 static struct child *start_cgroupfs(void)

@@ -7,6 +7,9 @@
 /* Longer than a kill can trail its count, while the kernel prints its report to a slow console. */
 #define MARK_AGE_S 5
 
+/* A flush on request can miss changes, but the kernel makes a full one every two seconds. */
+#define FULL_FLUSH_S 3
+
 static __always_inline void read_bandwidth(struct cgroup *cgroup, struct tide_bandwidth *bandwidth)
 {
 	struct task_group *group;
@@ -21,10 +24,8 @@ static __always_inline void read_bandwidth(struct cgroup *cgroup, struct tide_ba
 }
 
 static __always_inline void age_marks(struct tide_oom_marks *marks, struct mem_cgroup *memcg,
-				      u64 now)
+				      u32 now_s)
 {
-	u32 now_s = now / 1000000000;
-
 	if (now_s - marks->seen_s < MARK_AGE_S)
 		return;
 	marks->seen_s = now_s;
@@ -55,37 +56,38 @@ static __always_inline struct memcg_sizes restart_sizes(struct tide_row *row, u3
 	return sizes;
 }
 
-/*
- * Whether the row's other figures must be as they were. Most rows are idle, and those figures lie
- * in cache lines of their own. Swap and hugetlb pages can go without a change in the usage.
- */
-static __always_inline bool is_unchanged(const struct tide_row *row, struct memcg_sizes sizes)
+/* Swap can be freed without a change in the usage. */
+static __always_inline bool has_changed(const struct tide_row *row, struct memcg_sizes sizes)
 {
 	const struct tide_memory *memory = &row->memory;
 
-	return memory->extent == TIDE_FLUSHED_SIZES && sizes.usage == memory->usage &&
-	       sizes.lru == (memory->inactive_file << 32 | memory->anon_shmem) &&
-	       row->last_look.watermark == memory->watermark && !memory->parts.swap;
+	return memory->extent != TIDE_SIZES || sizes.usage != memory->usage ||
+	       sizes.lru != (memory->inactive_file << 32 | memory->anon_shmem) ||
+	       row->last_look.watermark != memory->watermark || memory->parts.swap;
 }
 
-static __always_inline void refresh_sizes(struct tide_row *row, u32 slot, struct cgroup *cgroup,
-					  struct mem_cgroup *memcg, bool flushed)
+/* Most rows are idle, and are spared the figures that lie in cache lines of their own. */
+static __always_inline void refresh_sizes(struct tide_row *row, struct cgroup *cgroup,
+					  struct mem_cgroup *memcg, struct memcg_sizes sizes,
+					  u32 now_s)
 {
-	struct memcg_sizes sizes =
-		flushed ? restart_sizes(row, slot, memcg) : memcg_read_sizes(memcg, &row->sums);
+	struct tide_memory *memory = &row->memory;
 
-	if (flushed && is_unchanged(row, sizes))
-		row->memory.parts.hugetlb = hugetlb_pages(cgroup, memcg);
+	if (has_changed(row, sizes))
+		memory->parts_due_s = now_s + FULL_FLUSH_S;
+	if (memory->parts_due_s)
+		memory_fill(memory, cgroup, memcg, sizes);
 	else
-		memory_fill(&row->memory, cgroup, memcg, sizes);
-	if (flushed)
-		row->memory.extent = TIDE_FLUSHED_SIZES;
-	row->last_look = (struct tide_look){ row->memory.watermark, row->memory.inactive_file };
+		memory->parts.hugetlb = hugetlb_pages(cgroup, memcg);
+	if (now_s >= memory->parts_due_s)
+		memory->parts_due_s = 0;
+	row->last_look = (struct tide_look){ memory->watermark, memory->inactive_file };
 }
 
 __noinline int refresh_row(u32 slot, u64 now, int flushed)
 {
 	struct tide_row *row = row_at(slot);
+	u32 now_s = now / 1000000000;
 	struct mem_cgroup *memcg;
 	struct cgroup *cgroup;
 
@@ -109,11 +111,14 @@ __noinline int refresh_row(u32 slot, u64 now, int flushed)
 	/* Even a row that nobody reports may hold the limit of those below it. */
 	memcg_read_limits(memcg, &row->memory);
 	if (row_is_watched(row) || !row->sums.started)
-		refresh_sizes(row, slot, cgroup, memcg, flushed);
+		refresh_sizes(row, cgroup, memcg,
+			      flushed ? restart_sizes(row, slot, memcg) :
+					memcg_read_sizes(memcg, &row->sums),
+			      now_s);
 	else
 		row->memory.extent = TIDE_LIMITS;
 
-	age_marks(&row->marks, memcg, now);
+	age_marks(&row->marks, memcg, now_s);
 	return 0;
 }
 

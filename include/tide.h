@@ -86,7 +86,6 @@ enum tide_extent {
 	TIDE_NO_MEMORY, /* nothing yet, or the cgroup has no memory controller */
 	TIDE_LIMITS,
 	TIDE_SIZES,
-	TIDE_FLUSHED_SIZES, /* just after a flush, so its parts are up to date too */
 };
 
 /* A memory cgroup and its descendants at one moment. */
@@ -99,6 +98,8 @@ struct tide_memory {
 	__u32 watermark;
 	struct tide_parts parts;
 	__u32 extent;
+	__u32 parts_due_s; /* when the parts have surely caught up with the last change; then zero
+			    */
 };
 
 /* The two figures that come from the LRU lists, or a change in them. */

@@ -16,8 +16,8 @@ ON_HOST = $(INTEGRATION) $(TOOLS) $(BUILD)/sanitized/cgtide
 FUZZER = $(BUILD)/sanitized/fuzzer $(BUILD)/tests/fuzz/seed.o
 
 # Debian suites: Linux 5.10, 6.1, 6.12 and the newest. The last two are built without v1's memory.
-SUITES = bullseye bullseye:v1 bookworm bookworm:v1 bookworm:arm64 trixie trixie:arm64 trixie-backports \
-	trixie:8cpus trixie:arm64-16k
+SUITES = trixie:8cpus trixie-backports bullseye bullseye:v1 bookworm bookworm:v1 trixie \
+	bookworm:arm64 trixie:arm64 trixie:arm64-16k
 QUICK_SUITES = bookworm trixie
 PACKAGES = static image-root deb $(BUILD)/cgtide.1
 kernels_of = $(patsubst %,$(BUILD)/kernels/%/vmlinuz,$(subst :,-,$(subst :v1,,$(subst :8cpus,,$(1)))))

@@ -69,9 +69,9 @@ struct metric_info {
 	const char *field; /* in JSON */
 	const char *label; /* in text; NULL if left out there */
 	enum metric_unit unit;
+	bool usually_zero;  /* so text shows it only when it is not */
 	const char *family; /* in Prometheus, after "cgtide_"; NULL if left out there */
 	const char *help;
-	bool usually_zero; /* so text shows it only when it is not */
 };
 
 extern const struct metric_info metric_table[METRIC_COUNT];

@@ -347,7 +347,7 @@ int64_t kernel_usage(const char *path)
  * The kernel flushes its statistics for a reader only once it has counted enough changes, and it
  * loses count of those made during a flush. So make enough, and read the cgroup above the test's.
  */
-static void flush_statistics(void)
+void flush_statistics(void)
 {
 	size_t size = get_nprocs() * MIB / 2;
 	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,

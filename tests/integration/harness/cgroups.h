@@ -42,6 +42,9 @@ void cgroup_limit_cpu(const char *path, int64_t quota_us, int64_t period_us);
 /* Has the kernel take what page cache it can. */
 void cgroup_reclaim(const char *path);
 
+/* Brings memory.stat up to date, which a mere read may not. kernel_stat() does so too. */
+void flush_statistics(void);
+
 int64_t kernel_cgroup_id(const char *path);
 int64_t kernel_cpu_us(const char *path);
 int64_t kernel_throttled_us(const char *path);

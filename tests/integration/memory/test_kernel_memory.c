@@ -131,6 +131,7 @@ static void reclaimable_slab_is_told_apart(void **source)
 	worker_do(worker_start(cgroup),
 		  text("sockets 10; pipes 10; dentries 20000 %s", disk_path("empty")));
 	assert_between(kernel_memory(cgroup), 18 * MIB, INT64_MAX);
+	flush_statistics();
 	sample = agent_fresh_sample(agent, cgroup_make("parent"));
 	assert_near(number(sample, "memory_kernel_bytes"), kernel_memory(cgroup), MIB);
 	/* v1 has no file for it. A dentry takes 192 bytes, and its long name 512. */

@@ -82,7 +82,7 @@ static void add_parts(const struct table *table, const struct tide_parts *parts,
 void measure_memory(const struct table *table, const struct node *node,
 		    const struct tide_memory *memory, struct metrics *metrics)
 {
-	bool has_sizes = memory->extent >= TIDE_SIZES && table->has_memory;
+	bool has_sizes = memory->extent == TIDE_SIZES && table->has_memory;
 
 	if (has_sizes)
 		metrics_set_memory(metrics, measure_bytes(memory->usage),
