@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <fcntl.h>
+#include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
@@ -57,6 +59,24 @@ static bool wants_help(char **arguments)
 	return *arguments && options_is_help(*arguments);
 }
 
+static void *allocate_or_exit(size_t size)
+{
+	void *memory = malloc(size);
+
+	if (memory)
+		return memory;
+	log_error("out of memory");
+	exit(STATUS_FAILURE);
+}
+
+/* jansson drops what it has no memory for. The agent counts that, but a result would just be wrong.
+ */
+static void insist_on_memory(enum command command)
+{
+	if (command == COMMAND_REPLAY || command == COMMAND_REPORT || command == COMMAND_COMPARE)
+		json_set_alloc_funcs(allocate_or_exit, free);
+}
+
 static int run(const struct subcommand *subcommand, char **arguments)
 {
 	int status = subcommand->command == COMMAND_RUN ? EXIT_OWN_FAILURE : STATUS_USAGE;
@@ -64,6 +84,7 @@ static int run(const struct subcommand *subcommand, char **arguments)
 	struct error error;
 	int result = options_load(&settings, subcommand->command, arguments, &error);
 
+	insist_on_memory(subcommand->command);
 	if (result == OPTIONS_HELP || (result && wants_help(arguments)))
 		status = print_help(subcommand);
 	else if (result)

@@ -175,6 +175,16 @@ static int note_stop(struct fleet *fleet, const struct logged_event *event)
 	return 0;
 }
 
+static int end_track(struct fleet *fleet, const struct logged_event *event)
+{
+	struct track *track = tracks_find(&fleet->tracks, event);
+
+	if (!track)
+		return -ENOMEM;
+	tracks_end(&fleet->tracks, track);
+	return 0;
+}
+
 int fleet_note(struct fleet *fleet, const struct logged_event *event)
 {
 	bool is_bucket = event->type == EVENT_CPU_BUCKET || event->type == EVENT_MEMORY_BUCKET;
@@ -186,6 +196,8 @@ int fleet_note(struct fleet *fleet, const struct logged_event *event)
 	if (event->type == EVENT_AGENT &&
 	    strcmp(object_text_or_empty(event->object, "state"), "stopped") == 0)
 		return note_stop(fleet, event);
+	if (event->type == EVENT_PROCESS_EXIT && event->row.kind == KIND_PROCESS)
+		return end_track(fleet, event);
 	if (event->type == EVENT_AGENT || event->type == EVENT_PROCESS_EXIT)
 		return 0;
 	if (event->row.kind != KIND_HOST && workloads_note(&fleet->workloads, event))

@@ -26,7 +26,7 @@ double column_value(enum column column, const struct entry *entry, int64_t now_u
 	double limit = known(&state->latest, METRIC_MEMORY_LIMIT);
 	double peak = (double)entry_peak(entry, now_us);
 
-	if (state->ended_us && column < COLUMN_PEAK)
+	if ((state->ended_us || !state->heard_us) && column < COLUMN_PEAK)
 		return -1;
 	switch (column) {
 	case COLUMN_CPU:

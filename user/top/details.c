@@ -44,11 +44,11 @@ static struct units_text share(const struct state *state, enum metric metric)
 	return text;
 }
 
-static void say_names(struct strlist *lines, const struct entry *entry)
+static void say_names(struct strlist *lines, const struct entry *entry, int64_t now_us)
 {
 	static const enum name names[] = { NAME_WORKLOAD, NAME_IMAGE };
 
-	say(lines, "%s%s", entry->title, entry->state.ended_us ? " (exited)" : "");
+	say(lines, "%s%s", entry->title, entry_remark(entry, now_us).text);
 	for (size_t done = 0; done < strlen(entry->row.path); done += PATH_WIDTH)
 		say(lines, "%-9s %.*s", done ? "" : "cgroup", PATH_WIDTH, entry->row.path + done);
 	if (*entry->node)
@@ -108,7 +108,7 @@ void details_of_entry(struct strlist *lines, struct entry *entry, int64_t now_us
 	const struct state *state = &entry->state;
 
 	live_complete(live, entry);
-	say_names(lines, entry);
+	say_names(lines, entry, now_us);
 	say_figures(lines, entry, now_us);
 	if (count)
 		say(lines, "%8s %10s %9s  %s", "PID", "RSS", "CPU", "RUNNING");

@@ -144,7 +144,7 @@ static void add_row(struct text_table *table, const struct line *line, int64_t n
 		text_table_add(table, "%s", column_text(column, line->entry, now_us).text);
 	text_table_add(table, "%*s%s%s", 2 * line->depth, "",
 		       line->entry->row.kind == KIND_HOST ? listing_name(line) : line->entry->title,
-		       line->entry->state.ended_us ? " (exited)" : "");
+		       entry_remark(line->entry, now_us).text);
 }
 
 void listing_print(const struct listing_view *view, const struct view_model *model, FILE *out)

@@ -21,9 +21,15 @@ struct frame {
 	uint8_t type;
 	bool partial;
 	bool at_limit;
+	bool continues;		       /* the agent had reported this row before */
 	struct ended_process *process; /* that was killed, or has ended */
 	uint64_t known;
 	uint64_t values[];
+};
+
+struct occupant {
+	struct entry *entry;
+	UT_hash_handle hh;
 };
 
 static struct ended_process *read_process(const struct logged_event *event)
@@ -61,6 +67,32 @@ static int make_room(struct replay *replay, struct error *error)
 	return 0;
 }
 
+/* A pid can be used again, so each process that had it gets an entry of its own. */
+static struct entry *enter(struct replay *replay, const struct row *row,
+			   const struct logged_event *event)
+{
+	struct row_key key, boot;
+	json_int_t earlier;
+
+	if (row->kind != KIND_PROCESS)
+		return view_model_enter(replay->model, row, event->node, event->boot_id);
+	key = row_key(row, event->node, event->boot_id);
+	earlier = field_number(replay->exits, key.text);
+	if (event->type == EVENT_PROCESS_EXIT)
+		field_set(replay->exits, key.text, earlier + 1);
+	snprintf(boot.text, sizeof(boot.text), "%s\n%lld", event->boot_id, earlier);
+	return view_model_enter(replay->model, row, event->node, boot.text);
+}
+
+static bool continues(const struct logged_event *event)
+{
+	const char *reason =
+		json_string_value(json_array_get(json_object_get(event->object, "reasons"), 0));
+
+	return event->type == EVENT_USAGE && reason &&
+	       strcmp(reason, reason_names[REASON_FIRST]) != 0;
+}
+
 static int record(void *context, const struct logged_event *event, struct error *error)
 {
 	const struct metrics *metrics = &event->sample.metrics;
@@ -84,11 +116,12 @@ static int record(void *context, const struct logged_event *event, struct error 
 		row.names[NAME_COMM] = NULL;
 	*frame = (struct frame){
 		.time_us = event->sample.time_us,
-		.entry = view_model_enter(replay->model, &row, event->node, event->boot_id),
+		.entry = enter(replay, &row, event),
 		.order = replay->count,
 		.type = event->type,
 		.partial = event->sample.partial,
 		.at_limit = strcmp(object_text_or_empty(event->object, "constraint"), "host") != 0,
+		.continues = continues(event),
 		.process = of_process ? read_process(event) : NULL,
 		.known = metrics->known,
 	};
@@ -110,16 +143,47 @@ static int by_time(const void *left, const void *right)
 	return a->order < b->order ? -1 : 1;
 }
 
+/* A row speaks only when it changes, so a log that begins in mid-run lacks the quiet ones at first.
+ */
+static void find_quiet_rows(const struct replay *replay)
+{
+	/* Going backwards, each row's first event has the last word. */
+	for (size_t i = replay->count; i > 0; i--) {
+		const struct frame *frame = replay->frames[i - 1];
+
+		frame->entry->quiet_since_us =
+			frame->continues ?
+				MAX(replay_start_us(replay), frame->time_us - SILENCE_MAX_US) :
+				0;
+	}
+}
+
+static void forget_occupants(struct replay *replay)
+{
+	struct occupant *occupant = replay->occupants;
+
+	HASH_CLEAR(hh, replay->occupants);
+	for (struct occupant *next; occupant; occupant = next) {
+		next = occupant->hh.next;
+		free(occupant);
+	}
+}
+
 int replay_load(struct replay *replay, const struct strlist *paths, struct error *error)
 {
 	struct log_counts counts;
-	int result = log_reader_read(paths, WITH_PROGRESS, record, replay, &counts, error);
+	json_auto_t *exits = json_object();
+	int result;
 
+	replay->exits = exits;
+	result = log_reader_read(paths, WITH_PROGRESS, record, replay, &counts, error);
+	replay->exits = NULL;
 	if (result)
 		return result;
 	if (!replay->count)
 		return error_set(error, -ENODATA, "the log has no measurement of any such row");
 	qsort(replay->frames, replay->count, sizeof(struct frame *), by_time);
+	find_quiet_rows(replay);
 	return 0;
 }
 
@@ -130,6 +194,7 @@ void replay_release(struct replay *replay)
 		free(replay->frames[i]);
 	}
 	free(replay->frames);
+	forget_occupants(replay);
 }
 
 int64_t replay_start_us(const struct replay *replay)
@@ -142,25 +207,42 @@ int64_t replay_end_us(const struct replay *replay)
 	return replay->frames[replay->count - 1]->time_us;
 }
 
-static bool lies_within(const struct entry *entry, const struct entry *other)
+static void occupy(struct replay *replay, struct entry *entry)
 {
-	const char *rest = text_after(entry->place, other->place);
+	struct occupant *occupant;
 
-	return rest && (*rest == '/' || (*rest && other->row.kind == KIND_HOST));
+	HASH_FIND_STR(replay->occupants, entry->place, occupant);
+	if (occupant) {
+		occupant->entry = entry;
+		return;
+	}
+	occupant = calloc(1, sizeof(*occupant));
+	if (!occupant)
+		return;
+	occupant->entry = entry;
+	HASH_ADD_KEYPTR(hh, replay->occupants, entry->place, strlen(entry->place), occupant);
+	if (!HASH_ADDED(occupant))
+		free(occupant);
 }
 
 /* Counts it for the rows above too. Returns whether any but the host is there to show it. */
-static bool play_oom_kill(struct view_model *model, const struct frame *frame, uint64_t limit_bytes)
+static bool play_oom_kill(struct replay *replay, const struct frame *frame, uint64_t limit_bytes)
 {
+	const char *place = frame->entry->place;
+	size_t root = strlen(frame->entry->node) + 1;
 	bool covered = false;
 
-	view_model_oom_kill(model, frame->entry, frame->time_us, &frame->process->process,
+	view_model_oom_kill(replay->model, frame->entry, frame->time_us, &frame->process->process,
 			    limit_bytes);
-	for (struct entry *other = model->entries; other; other = other->hh.next) {
-		if (!entry_is_present(other, frame->time_us) || !lies_within(frame->entry, other))
+	for (size_t end = root; place[end]; end++) {
+		struct occupant *above = NULL;
+
+		if (place[end] == '/' && place[end + 1])
+			HASH_FIND(hh, replay->occupants, place, end + (end == root), above);
+		if (!above || !entry_is_present(above->entry, frame->time_us))
 			continue;
-		view_model_oom_kill(model, other, frame->time_us, NULL, 0);
-		covered |= other->row.kind != KIND_HOST;
+		view_model_oom_kill(replay->model, above->entry, frame->time_us, NULL, 0);
+		covered |= above->entry->row.kind != KIND_HOST;
 	}
 	return covered;
 }
@@ -178,8 +260,9 @@ static void end_other_boots(struct view_model *model, const struct entry *host, 
 	}
 }
 
-static void play(struct view_model *model, const struct frame *frame)
+static void play(struct replay *replay, const struct frame *frame)
 {
+	struct view_model *model = replay->model;
 	struct sample sample = { frame->time_us, frame->partial };
 	struct entry *entry = frame->entry;
 	bool is_measured = frame->known && frame->type != EVENT_PROCESS_EXIT;
@@ -195,12 +278,14 @@ static void play(struct view_model *model, const struct frame *frame)
 		entry_process_exit(entry, frame->process);
 	/* The victim's own cgroup may be no reported row, of which no exit would ever come. */
 	if (frame->type == EVENT_OOM_KILL &&
-	    play_oom_kill(model, frame,
+	    play_oom_kill(replay, frame,
 			  frame->at_limit ? metrics_get(&sample.metrics, METRIC_MEMORY_LIMIT) : 0))
 		is_measured &= entry->state.heard_us != 0;
 	/* An exit has the peak of a whole life, which is news only if it came at the end. */
 	if (frame->type == EVENT_CGROUP_EXIT && sample_peak(&sample) <= entry->state.highest_bytes)
 		metrics_unset(&sample.metrics, METRIC_WORKING_SET_PEAK);
+	if (is_measured && !entry->state.heard_us && entry->row.kind != KIND_PROCESS)
+		occupy(replay, entry);
 	if (is_measured) {
 		view_model_sample(model, entry, &sample);
 		entry_complete(entry, &sample.metrics, frame->time_us);
@@ -215,10 +300,11 @@ void replay_seek(struct replay *replay, int64_t time_us)
 	time_us = MIN(MAX(time_us, replay_start_us(replay)), replay_end_us(replay));
 	if (time_us < replay->model->now_us) {
 		view_model_rewind(replay->model);
+		forget_occupants(replay);
 		replay->played = 0;
 	}
 	while (replay->played < replay->count && replay->frames[replay->played]->time_us <= time_us)
-		play(replay->model, replay->frames[replay->played++]);
+		play(replay, replay->frames[replay->played++]);
 	replay->model->now_us = time_us;
 }
 

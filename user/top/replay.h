@@ -17,6 +17,8 @@ struct replay {
 	size_t count;
 	size_t capacity;
 	size_t played;
+	json_t *exits; /* while loading, how many processes have ended under each key */
+	struct occupant *occupants; /* the row that was last heard of at each place */
 };
 
 /* Leaves the view model before the first event. Release @replay in any case. */

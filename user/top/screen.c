@@ -69,14 +69,17 @@ static void draw_line(struct screen *screen, const struct layout *layout, int y,
 	int indent = MIN(2 * line->depth, layout->name_width / 2) + 2;
 	int64_t now_us = screen->model->now_us;
 	char text[4 * HISTORY_LENGTH + 2] = " ";
+	char name[ROW_TITLE_SIZE + sizeof(struct units_text)];
 	int x = layout->name_width;
 
 	live_complete(screen->live, entry);
+	snprintf(name, sizeof(name), "%s%s", listing_name(line),
+		 entry->state.ended_us ? "" : entry_remark(entry, now_us).text);
 	terminal_put(y, 0, indent, style | STYLE_RIGHT,
 		     !entry->children ? "" :
 		     entry->folded    ? "+ " :
 					"- ");
-	terminal_put(y, indent, x - indent, style | STYLE_KEEP_END, listing_name(line));
+	terminal_put(y, indent, x - indent, style | STYLE_KEEP_END, name);
 	for (enum column column = 0; column < layout->end; column++) {
 		terminal_put(y, x, column_table[column].width + 1,
 			     style | STYLE_RIGHT | urgency(column, entry, now_us),

@@ -13,8 +13,6 @@
 #define LINGER_US (30 * (int64_t)US_PER_S)
 #define LINGER_AFTER_OOM_US (600 * (int64_t)US_PER_S)
 #define DEAD_KEPT 2000
-/* In a log, a row can end while no agent runs. */
-#define SILENCE_MAX_US (7200 * (int64_t)US_PER_S)
 #define SPIKE_MIN_BYTES (16 * 1024 * 1024ULL)
 #define SPIKE_MIN_FRACTION 5 /* a fifth */
 
@@ -210,7 +208,26 @@ bool entry_is_present(const struct entry *entry, int64_t now_us)
 	if (state->ended_us)
 		return now_us - state->ended_us <
 		       (state->oom_kills ? LINGER_AFTER_OOM_US : LINGER_US);
-	return state->heard_us && (entry->live || now_us - state->heard_us < SILENCE_MAX_US);
+	if (!state->heard_us)
+		return entry->quiet_since_us && now_us >= entry->quiet_since_us;
+	return entry->live || now_us - state->heard_us < SILENCE_MAX_US;
+}
+
+struct units_text entry_remark(const struct entry *entry, int64_t now_us)
+{
+	const struct state *state = &entry->state;
+	uint64_t age_us = subtract_or_zero(now_us, state->heard_us);
+	uint64_t period_us = metrics_get(&state->latest, METRIC_INTERVAL);
+	struct units_text remark = { "" };
+
+	if (state->ended_us)
+		return (struct units_text){ " (exited)" };
+	if (!state->heard_us)
+		return (struct units_text){ " (no event yet)" };
+	if (!entry->live && age_us / 2 > MAX(period_us, US_PER_S))
+		snprintf(remark.text, sizeof(remark.text), " (%.16s ago)",
+			 units_duration(age_us / US_PER_S * US_PER_S).text);
+	return remark;
 }
 
 void view_model_expire(struct view_model *model)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "base/units.h"
 #include "model/event.h"
 #include "model/window.h"
 
@@ -10,6 +11,8 @@
 #define EXITS_KEPT 8
 #define NOTICES_KEPT 64
 #define PEAK_WINDOW_US (60 * 1000000ULL)
+/* In a log, a row can end while no agent runs. */
+#define SILENCE_MAX_US (7200 * 1000000LL)
 
 /* All that a rewind forgets of a row. */
 struct state {
@@ -46,6 +49,8 @@ struct entry {
 	char *title;
 	struct row *live; /* the source's own, while there is one */
 	struct state state;
+	/* In a log that begins in mid-run: since when it was there, before its first event. */
+	int64_t quiet_since_us;
 	bool folded;
 
 	/* Set for each drawing; see top/listing.h. */
@@ -95,7 +100,10 @@ void entry_process_exit(struct entry *entry, const struct ended_process *ended);
 /* The highest working set of the last minute. */
 uint64_t entry_peak(const struct entry *entry, int64_t now_us);
 
-/* Whether it has been heard of, and has not been dead for long. */
+/* What to say after its name: that it has exited, or how old its figures are. Often empty. */
+struct units_text entry_remark(const struct entry *entry, int64_t now_us);
+
+/* Whether it is known to be there, or has not been dead for long. */
 bool entry_is_present(const struct entry *entry, int64_t now_us);
 
 /* Frees the entries that are no longer present. */

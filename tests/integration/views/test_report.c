@@ -290,6 +290,66 @@ static void memory_does_not_grow_with_the_log(void **state)
 	assert_between(memory_for(200000) - small, -MIB, 5 * MIB);
 }
 
+static int64_t memory_for_processes(int count)
+{
+	struct agent *agent;
+
+	begin_log();
+	for (int i = 0; i < count; i++) {
+		char row[128];
+
+		snprintf(row, sizeof(row),
+			 "'cgroup':'/cron','kind':'process','comm':'job','pid':%d", i + 1);
+		event("usage", i, row,
+		      "'interval_us':1000000,'cpu_delta_us':1,'memory_working_set_bytes':1");
+		event("process_exit", i, row, "");
+	}
+	agent = cgtide_launch(
+		&(struct launch){ .environment = ARGS("ASAN_OPTIONS=quarantine_size_mb=1") },
+		ARGS("report", end_log()));
+	assert_int_equal(child_wait(agent->child), 0);
+	return agent->child->usage.ru_maxrss * 1024;
+}
+
+static void ended_processes_take_no_memory(void **state)
+{
+	int64_t small = memory_for_processes(10000);
+
+	assert_between(memory_for_processes(50000) - small, -MIB, 5 * MIB);
+}
+
+static int64_t data_limit;
+
+static void limit_data(void)
+{
+	setrlimit(RLIMIT_DATA, &(struct rlimit){ data_limit, data_limit });
+}
+
+static void a_report_is_whole_or_fails(void **state)
+{
+	int failures = 0;
+	const char *whole;
+	const char *log;
+
+	begin_log();
+	for (int i = 0; i < 5000; i++)
+		event("usage", i, pod(text("job-%d", i), "go"), use(100, 50, 60, ""));
+	log = end_log();
+	whole = agent_stdout(cgtide_run(ARGS("report", log, "--format", "json")));
+	for (data_limit = 16 * MIB; data_limit <= 40 * MIB; data_limit += 3 * MIB) {
+		struct agent *agent = cgtide_launch(&(struct launch){ .prepare = limit_data },
+						    ARGS("report", log, "--format", "json"));
+
+		if (child_wait(agent->child)) {
+			assert_contains(agent_stderr(agent), "memory");
+			failures++;
+		} else {
+			assert_true(strcmp(agent_stdout(agent), whole) == 0);
+		}
+	}
+	assert_between(failures, 1, INT64_MAX);
+}
+
 static const char *dom_of(const char *page)
 {
 	const char *profile = text("--user-data-dir=%s", disk_path("profile"));
@@ -338,6 +398,8 @@ int main(void)
 		TEST(many_replicas_for_a_moment_are_too_little),
 		TEST(logs_as_people_collect_them),
 		TEST(memory_does_not_grow_with_the_log),
+		TEST(ended_processes_take_no_memory),
+		TEST(a_report_is_whole_or_fails),
 		TEST(both_pages_draw_and_keep_a_name_as_text),
 	};
 

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "unit/unit.h"
+
+#include "top/columns.h"
+#include "top/replay.h"
+
+#define EVENT(type, time, path, more)                                                            \
+	"{\"event\":\"" type "\",\"time\":\"2026-01-01T" time "Z\",\"cgroup\":\"" path "\"" more \
+	"}\n"
+#define USAGE(time, path, reason, more)                                                              \
+	EVENT("usage", time, path,                                                                   \
+	      ",\"interval_us\":5000000,\"cpu_delta_us\":5000000,\"memory_working_set_bytes\":1024," \
+	      "\"reasons\":[\"" reason "\"]" more)
+#define PROCESS(comm) ",\"kind\":\"process\",\"pid\":7,\"comm\":\"" comm "\""
+
+static struct view_model model;
+static struct replay replay;
+
+static void open_at(const char *log, const char *time)
+{
+	static const struct filter all;
+	struct strlist paths = {};
+	struct error error;
+
+	model = (struct view_model){};
+	replay = (struct replay){ &model, &all };
+	strlist_add(&paths, unit_file("log", log));
+	assert_int_equal(replay_load(&replay, &paths, &error), 0);
+	strlist_clear(&paths);
+	assert_int_equal(replay_seek_text(&replay, time), 0);
+}
+
+static int close_log(void **state)
+{
+	replay_release(&replay);
+	view_model_release(&model);
+	return unit_teardown(state);
+}
+
+/* NULL unless a row of that title is on show. */
+static const struct entry *shown(const char *title)
+{
+	for (const struct entry *entry = model.entries; entry; entry = entry->hh.next) {
+		if (strcmp(entry->title, title) == 0 && entry_is_present(entry, model.now_us))
+			return entry;
+	}
+	return NULL;
+}
+
+static void assert_remark(const char *title, const char *expected)
+{
+	struct units_text remark;
+
+	assert_non_null(shown(title));
+	remark = entry_remark(shown(title), model.now_us);
+	assert_string_equal(remark.text, expected);
+}
+
+static void old_figures_say_their_age(void **state)
+{
+	open_at(USAGE("03:00:00", "/old", "first", "") USAGE("03:07:00", "/new", "first", ""),
+		"03:07");
+	assert_remark("/old", " (7m00s ago)");
+	assert_remark("/new", "");
+}
+
+static void a_quiet_row_is_there_before_its_heartbeat(void **state)
+{
+	open_at(USAGE("03:00:00", "/busy", "cpu", "") USAGE("03:08:00", "/quiet", "heartbeat", "")
+			USAGE("03:08:00", "/later", "first", "")
+				USAGE("03:09:00", "/later", "cpu", ""),
+		"03:01");
+	assert_remark("/quiet", " (no event yet)");
+	assert_true(column_value(COLUMN_CPU, shown("/quiet"), model.now_us) < 0);
+	assert_null(shown("/later"));
+}
+
+static void a_pid_that_is_used_again_is_another_row(void **state)
+{
+	open_at(USAGE("03:00:00", "/a", "first", PROCESS("one"))
+			EVENT("process_exit", "03:01:00", "/a", PROCESS("one"))
+				USAGE("03:05:00", "/a", "first", PROCESS("two")),
+		"03:05");
+	assert_remark("two 7", "");
+	assert_null(shown("one 7"));
+	assert_int_equal(replay_seek_text(&replay, "03:00"), 0);
+	assert_remark("one 7", "");
+	assert_null(shown("two 7"));
+}
+
+static void a_kill_counts_for_the_rows_above_it_and_no_others(void **state)
+{
+	open_at(USAGE("03:00:00", "/", "first", ",\"kind\":\"host\"")
+			USAGE("03:00:00", "/pod", "first", "") USAGE("03:00:00", "/po", "first", "")
+				EVENT("oom_kill", "03:01:00", "/pod/app", ""),
+		"03:01");
+	assert_int_equal(shown("host")->state.oom_kills, 1);
+	assert_int_equal(shown("/pod")->state.oom_kills, 1);
+	assert_int_equal(shown("/po")->state.oom_kills, 0);
+	assert_int_equal(replay_seek_text(&replay, "03:00"), 0);
+	assert_int_equal(shown("/pod")->state.oom_kills, 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_teardown(old_figures_say_their_age, close_log),
+		cmocka_unit_test_teardown(a_quiet_row_is_there_before_its_heartbeat, close_log),
+		cmocka_unit_test_teardown(a_pid_that_is_used_again_is_another_row, close_log),
+		cmocka_unit_test_teardown(a_kill_counts_for_the_rows_above_it_and_no_others,
+					  close_log),
+	};
+
+	return unit_main(tests);
+}
