@@ -8,25 +8,33 @@
  */
 #include "host.h"
 
+#include "memstat.h"
+
 #define WALK_STEPS 128 /* the walk covers this number squared of children */
 
 /* Of the walk. Only the refresh writes them, and user space runs one at a time. */
 static u64 charged_pages;
+static u64 charged_kernel_bytes; /* a part of those */
 static u64 moving_pages;
 
-static __always_inline void count_child(struct mem_cgroup *child)
+__noinline int count_child(u64 address)
 {
-	if (!folios_are_reparented() || cgroup_is_online(css_cgroup(child)))
+	struct mem_cgroup *child = (void *)address;
+
+	if (!folios_are_reparented() || cgroup_is_online(css_cgroup(child))) {
 		charged_pages += memcg_counter(child);
-	else if (memcg_owner(child))
-		moving_pages += memcg_counter(child);
+		charged_kernel_bytes += kernel_bytes(child, memcg_stats(child));
+	} else if (memcg_owner(child)) {
+		moving_pages += memcg_own_pages(child);
+	}
+	return 0;
 }
 
 /* Goes some steps along the list of children. Returns where it stopped. */
 __noinline u64 count_children(u64 position, u64 end)
 {
 	for (u32 i = 0; i < WALK_STEPS && position && position != end; i++) {
-		count_child((void *)object_of(position, struct cgroup_subsys_state, sibling));
+		count_child((u64)object_of(position, struct cgroup_subsys_state, sibling));
 		position = (u64)BPF_CORE_READ((struct list_head *)position, next);
 	}
 	return position;
@@ -38,14 +46,21 @@ __noinline u64 host_restart(void)
 	u64 position = (u64)BPF_CORE_READ(root, css.children.next);
 	u64 end = (u64)field_address(root, css.children);
 	u64 counter = memcg_counter(root);
+	u64 left_bytes;
 
 	charged_pages = 0;
+	charged_kernel_bytes = 0;
 	moving_pages = 0;
 	for (u32 i = 0; i < WALK_STEPS && position != end; i++)
 		position = count_children(position, end);
-	/* What came or went during the walk is no excess. */
-	if (position == end)
-		state.root_excess =
-			(s64)not_negative((s64)(min(counter, memcg_counter(root)) - charged_pages));
+	if (position != end)
+		return 0;
+	/* The kernel memory that removed cgroups have left behind is no excess. */
+	left_bytes =
+		not_negative((s64)(kernel_bytes(root, memcg_stats(root)) - charged_kernel_bytes));
+	/* Neither is what came or went during the walk. */
+	counter = min(counter, memcg_counter(root));
+	state.root_excess =
+		(s64)not_negative((s64)(counter - charged_pages - left_bytes / config.page_bytes));
 	return moving_pages;
 }

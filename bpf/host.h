@@ -11,7 +11,7 @@ u64 host_restart(void);
 static __always_inline void host_note_removal(struct mem_cgroup *memcg)
 {
 	if (folios_are_reparented() && memcg && memcg_is_root(css_parent(memcg)))
-		__sync_fetch_and_add(&state.root_excess, memcg_counter(memcg));
+		__sync_fetch_and_add(&state.root_excess, memcg_own_pages(memcg));
 }
 
 /* As @folio, which is @memcg's, leaves the page cache. */

@@ -33,16 +33,19 @@ static __always_inline u64 memcg_counter(struct mem_cgroup *memcg)
 	return not_negative(BPF_CORE_READ(memcg, memory.usage.counter));
 }
 
+static __always_inline u64 memcg_own_pages(struct mem_cgroup *memcg)
+{
+	u64 pair = memcg_lru((u64)memcg, ALL_FILE);
+
+	return LRU_FILE(pair) + LRU_ANON_SHMEM(pair);
+}
+
 /* The root's own pages are not charged, so its usage is those plus its children's. */
 static __always_inline u64 memcg_usage(struct mem_cgroup *memcg)
 {
-	u64 own;
-
 	if (!memcg_is_root(memcg))
 		return memcg_counter(memcg);
-	own = memcg_lru((u64)memcg, ALL_FILE);
-	return not_negative((s64)memcg_counter(memcg) - state.root_excess) + LRU_FILE(own) +
-	       LRU_ANON_SHMEM(own);
+	return not_negative((s64)memcg_counter(memcg) - state.root_excess) + memcg_own_pages(memcg);
 }
 
 static __always_inline void memcg_read_limits(struct mem_cgroup *memcg, struct tide_memory *memory)

@@ -383,19 +383,28 @@ static int64_t kernel_active_pages(const char *path)
 	return kernel_anon_shmem(path) + kernel_stat(path, "active_file");
 }
 
+int64_t kernel_memory(const char *path)
+{
+	if (cgroups_are_v1())
+		return number_in(cgroup_file(path, "memory.kmem.usage_in_bytes"), "");
+	if (kernel_is_from("5.18"))
+		return kernel_stat(path, "kernel") + kernel_stat(path, "sock");
+	return kernel_stat(path, "slab") + kernel_stat(path, "kernel_stack") +
+	       kernel_stat(path, "percpu") + kernel_stat(path, "sock");
+}
+
 int64_t kernel_host_working_set(void)
 {
-	int64_t bytes = kernel_active_pages("");
+	int64_t bytes = kernel_active_pages("") + kernel_memory("");
 	glob_t found = {};
 
-	/* v1 counts the kernel's memory of removed cgroups too. */
-	if (cgroups_are_v1())
-		return bytes + number_in(cgroup_file("", "memory.kmem.usage_in_bytes"), "");
-	glob(MOUNT "/*/", 0, NULL, &found);
+	/* The rest is what the children are charged, but has no count of its own. */
+	glob(cgroup_file("", "*/"), 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		const char *child = found.gl_pathv[i] + strlen(MOUNT);
+		const char *child = found.gl_pathv[i] + strlen(hierarchies[0].mount);
 
-		bytes += kernel_working_set(child) - kernel_active_pages(child);
+		bytes += kernel_working_set(child) - kernel_active_pages(child) -
+			 kernel_memory(child);
 	}
 	globfree(&found);
 	return bytes;

@@ -52,6 +52,7 @@ int64_t kernel_usage(const char *path);
 int64_t kernel_stat(const char *path, const char *key);
 int64_t kernel_working_set(const char *path);
 int64_t kernel_anon_shmem(const char *path);
+int64_t kernel_memory(const char *path);
 /* All that the cgroups below the root are charged, and its own pages, less inactive cache. */
 int64_t kernel_host_working_set(void);
 int64_t kernel_oom_kills(const char *path);

@@ -98,16 +98,6 @@ static void tcp_buffers_that_fill_while_it_sleeps(void **state)
 				    "free", 60);
 }
 
-static int64_t kernel_memory(const char *cgroup)
-{
-	if (cgroups_are_v1())
-		return number_in(cgroup_file(cgroup, "memory.kmem.usage_in_bytes"), "");
-	if (kernel_is_from("5.18"))
-		return kernel_stat(cgroup, "kernel") + kernel_stat(cgroup, "sock");
-	return kernel_stat(cgroup, "slab") + kernel_stat(cgroup, "kernel_stack") +
-	       kernel_stat(cgroup, "percpu") + kernel_stat(cgroup, "sock");
-}
-
 static void partly_freed_huge_pages_are_not_the_kernels(void **source)
 {
 	struct agent *agent = agent_watch(*source, FAST);
