@@ -71,8 +71,14 @@ static void add_limits(const struct node *node, const struct tide_memory *memory
 static void add_parts(const struct table *table, const struct tide_parts *parts,
 		      struct metrics *metrics)
 {
-	metrics_set(metrics, METRIC_KERNEL, parts->kernel_bytes);
-	metrics_set(metrics, METRIC_SLAB_RECLAIMABLE, parts->slab_reclaimable_bytes);
+	uint64_t kernel = parts->kernel_bytes;
+
+	/* The count can be older than the usage, of which it is a part. v1's is live, with sockets.
+	 */
+	if (!table->config.layout->rows.v1)
+		kernel = MIN(kernel, metrics_get(metrics, METRIC_MEMORY_USAGE));
+	metrics_set(metrics, METRIC_KERNEL, kernel);
+	metrics_set(metrics, METRIC_SLAB_RECLAIMABLE, MIN(parts->slab_reclaimable_bytes, kernel));
 	if (table->swap_counted)
 		metrics_set(metrics, METRIC_SWAP, measure_bytes(parts->swap));
 	if (parts->hugetlb != TIDE_UNCOUNTED && !table->config.layout->hugetlb.v1)
