@@ -8,8 +8,6 @@
  */
 #include "host.h"
 
-#include "memstat.h"
-
 #define WALK_STEPS 128 /* the walk covers this number squared of children */
 
 /* Of the walk. Only the refresh writes them, and user space runs one at a time. */
@@ -25,7 +23,7 @@ __noinline int count_child(u64 address)
 		charged_pages += memcg_counter(child);
 		charged_kernel_bytes += kernel_bytes(child, memcg_stats(child));
 	} else if (memcg_owner(child)) {
-		moving_pages += memcg_own_pages(child);
+		moving_pages += pages_to_reparent(child);
 	}
 	return 0;
 }

@@ -2,7 +2,14 @@
 /* Keeping state.root_excess right. */
 #pragma once
 
-#include "memcg.h"
+#include "memstat.h"
+
+/* What a removed cgroup hands to its parent's lists, its removed children's pages included. */
+static __always_inline u64 pages_to_reparent(struct mem_cgroup *memcg)
+{
+	return not_negative((s64)(memcg_counter(memcg) -
+				  kernel_bytes(memcg, memcg_stats(memcg)) / config.page_bytes));
+}
 
 /* Measures it afresh. Returns the pages that are on their way to the root, and counted nowhere. */
 u64 host_restart(void);
@@ -11,7 +18,7 @@ u64 host_restart(void);
 static __always_inline void host_note_removal(struct mem_cgroup *memcg)
 {
 	if (folios_are_reparented() && memcg && memcg_is_root(css_parent(memcg)))
-		__sync_fetch_and_add(&state.root_excess, memcg_own_pages(memcg));
+		__sync_fetch_and_add(&state.root_excess, pages_to_reparent(memcg));
 }
 
 /* As @folio, which is @memcg's, leaves the page cache. */

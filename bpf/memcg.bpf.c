@@ -9,23 +9,38 @@
 #define ZONES_MAX 6
 #define ZONES min(bpf_core_enum_value(enum zone_type, __MAX_NR_ZONES), ZONES_MAX)
 
-/* From lru_zone_size[zone][list], in one read so that its cache misses overlap. */
-__noinline u64 classic_lru(u64 address, int file_lists)
-{
-	struct mem_cgroup_per_node *node = (void *)address;
-	s64 pages[ZONES_MAX][NR_LRU_LISTS];
+/* A read's cache misses overlap, but all zones at once would take half of BPF's stack. */
+#define ZONES_A_READ 3
 
-	read_words(pages, ZONES_MAX * NR_LRU_LISTS, ZONES * NR_LRU_LISTS,
-		   field_address(node, lru_zone_size));
+/* Adds the zones from @first of lru_zone_size[zone][list] to @sums. */
+static __always_inline void add_zones(void *sizes, u32 first, s64 sums[NR_LRU_LISTS])
+{
+	s64 pages[ZONES_A_READ][NR_LRU_LISTS];
+	u32 count = min(ZONES - first, ZONES_A_READ);
+
+	read_words(pages, ZONES_A_READ * NR_LRU_LISTS, count * NR_LRU_LISTS,
+		   sizes + first * sizeof(pages[0]));
 #pragma unroll
-	for (u32 zone = 1; zone < ZONES_MAX; zone++) {
-		if (zone >= ZONES)
+	for (u32 zone = 0; zone < ZONES_A_READ; zone++) {
+		if (zone >= count)
 			continue;
 #pragma unroll
 		for (u32 list = 0; list < NR_LRU_LISTS; list++)
-			pages[0][list] += pages[zone][list];
+			sums[list] += pages[zone][list];
 	}
-	return lru_pair(pages[0], file_lists);
+}
+
+__noinline u64 classic_lru(u64 address, int file_lists)
+{
+	struct mem_cgroup_per_node *node = (void *)address;
+	s64 sums[NR_LRU_LISTS] = {};
+
+#pragma unroll
+	for (u32 first = 0; first < ZONES_MAX; first += ZONES_A_READ) {
+		if (first < ZONES)
+			add_zones(field_address(node, lru_zone_size), first, sums);
+	}
+	return lru_pair(sums, file_lists);
 }
 
 /* Adds one generation of nr_pages[generation][file][zone] to @anon and @file. */

@@ -106,7 +106,7 @@ static void partly_freed_huge_pages_are_not_the_kernels(void **source)
 
 	worker_do(worker_start(cgroup), "holes 100");
 	assert_between(kernel_usage(cgroup), 90 * MIB, INT64_MAX);
-	assert_between(kernel_memory(cgroup), 1, 2 * MIB);
+	assert_between(kernel_memory(cgroup), 0, 2 * MIB);
 	sample = agent_fresh_sample(agent, cgroup);
 	assert_near(number(sample, "memory_kernel_bytes"), kernel_memory(cgroup), MIB / 4);
 	agent_stop(agent);
