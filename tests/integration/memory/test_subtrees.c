@@ -170,13 +170,19 @@ static void many_small_logs_are_no_peak(void **state)
 	const char *parent = large_subtree();
 	struct worker *workers[100];
 	struct agent *agent;
+	int64_t summit;
 
 	for (size_t i = 0; i < COUNT_OF(workers); i++)
 		workers[i] = member(text("%zu", i));
 	agent = watch_only(parent);
 	for (size_t i = 0; i < COUNT_OF(workers); i++)
 		worker_do(workers[i], text("log 192 %s", disk_path(text("log-%zu", i))));
-	assert_last_burst_is_the_peak(agent, parent, workers[0], "anon 20");
+	worker_do(workers[0], "anon 20");
+	/* Not from memory.stat, which on 5.10 lacks the last pages of each log. */
+	summit = kernel_usage(parent) - (int64_t)COUNT_OF(workers) * 192 * 1024;
+	worker_do(workers[0], "free");
+	assert_near(number(closing_sample(agent, parent), "memory_working_set_peak_bytes"), summit,
+		    2 * MIB);
 }
 
 int main(void)
