@@ -170,7 +170,7 @@ int log_reader_read(const struct strlist *paths, enum log_progress progress, log
 	for (size_t i = 0; !result && i < paths->count; i++)
 		result = read_file(&reader, paths->items[i], error);
 	dedup_free(reader.dedup);
-	if (reader.warnings)
+	if (counts->cut_off + counts->foreign)
 		log_warning("lines skipped: %" PRIu64 " cut off, %" PRIu64 " foreign",
 			    counts->cut_off, counts->foreign);
 	if (result || counts->events)

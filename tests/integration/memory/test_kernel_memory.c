@@ -15,25 +15,24 @@ static void await_working_set_below(const char *cgroup, int64_t bytes)
 }
 
 /*
- * A first burst is held, to learn its size, and the second is freed at once. An earlier, larger one
- * keeps the kernel's own peak from telling of it.
+ * The workload itself notes its usage, just before it frees the burst. An earlier, larger one keeps
+ * the kernel's own peak from telling of it.
  */
 static json_t *assert_burst_is_seen(const char *take, const char *give_back, int64_t least_mib)
 {
 	const char *cgroup = cgroup_make("burst");
+	const char *usage =
+		cgroup_file(cgroup, cgroups_are_v1() ? "memory.usage_in_bytes" : "memory.current");
 	struct worker *worker = worker_start(cgroup);
 	struct agent *agent;
 	int64_t summit;
 	json_t *sample;
 
-	worker_do(worker, text("huge 250; free; %s", take));
-	summit = kernel_working_set(cgroup);
-	assert_between(summit, least_mib * MIB, INT64_MAX);
-	worker_do(worker, give_back);
-	await_working_set_below(cgroup, summit / 4);
-
+	worker_do(worker, "huge 250; free");
 	agent = agent_watch("bpf", UNSAMPLED);
-	worker_do(worker, text("%s; %s", take, give_back));
+	worker_do(worker, text("%s; copy %s %s; %s", take, usage, tmpfs_path("usage"), give_back));
+	summit = number_in(tmpfs_path("usage"), "");
+	assert_between(summit, least_mib * MIB, 240 * MIB);
 	await_working_set_below(cgroup, summit / 4);
 	sample = closing_sample(agent, cgroup);
 	assert_near(number(sample, "memory_working_set_peak_bytes"), summit, summit / 20);

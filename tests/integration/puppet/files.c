@@ -69,14 +69,29 @@ static void do_dentries(long count, const char *path)
 	close(fd);
 }
 
+/* "copy FROM TO", for a small file. */
+static void do_copy(long number, const char *paths)
+{
+	char from[PATH_MAX], to[PATH_MAX], content[256];
+	ssize_t length;
+	int fd;
+
+	check(sscanf(paths, "%4095s %4095s", from, to) == 2, paths);
+	fd = open(from, O_RDONLY | O_CLOEXEC);
+	length = read(fd, content, sizeof(content));
+	close(fd);
+	fd = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	check(length > 0 && write(fd, content, length) == length, paths);
+	close(fd);
+}
+
 static void do_rmdir(long number, const char *path)
 {
 	check(!rmdir(path), path);
 }
 
 const struct command file_commands[] = {
-	{ "write", do_write },	 { "log", do_log },
-	{ "read", do_read },	 { "sync", do_sync },
-	{ "unlink", do_unlink }, { "dentries", do_dentries },
-	{ "rmdir", do_rmdir },	 {},
+	{ "write", do_write }, { "log", do_log },	{ "read", do_read },
+	{ "sync", do_sync },   { "unlink", do_unlink }, { "dentries", do_dentries },
+	{ "rmdir", do_rmdir }, { "copy", do_copy },	{},
 };
