@@ -82,6 +82,18 @@ static void move_about(struct worker *worker, const char *const *cgroups)
 	worker_freeze(worker);
 }
 
+/* A move that races with a booking can be off by a tick, which is 0.1% of four seconds. */
+static void use_four_seconds_in_each(const char *const *cgroups)
+{
+	struct worker *workers[] = { worker_start(cgroups[0]), worker_start(cgroups[1]) };
+
+	worker_tell(workers[0], "pin 0; spin 4000");
+	worker_do(workers[1], "pin 1; spin 4000");
+	worker_await(workers[0]);
+	worker_end(workers[0]);
+	worker_end(workers[1]);
+}
+
 static void a_mixed_load(void **state)
 {
 	struct worker *in_root = worker_start("");
@@ -95,6 +107,8 @@ static void a_mixed_load(void **state)
 	struct worker *forker = worker_start(cgroups[3]);
 	struct worker *writer = worker_start(cgroups[4]);
 
+	if (!cgroups_are_v1())
+		use_four_seconds_in_each(cgroups);
 	/* It shares a CPU with the root's task, and must not be charged for that. */
 	worker_tell(idle, "pin 1; sleep 300; sleep 300; sleep 300");
 	worker_tell(in_root, "pin 1; spin 1000");
