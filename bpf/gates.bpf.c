@@ -26,7 +26,8 @@ static __always_inline u32 memcg_slot(struct mem_cgroup *memcg)
 	return nearest_slot((u64)css_cgroup(memcg));
 }
 
-/* Has the row at @slot read soon. A cgroup that loses its gate is read at once, so none can hide.
+/*
+ * Has the row at @slot read soon. A cgroup that loses its gate is read at once, so none can hide.
  */
 __noinline int open_gate(u64 owner, u32 slot, int grew)
 {
@@ -160,7 +161,8 @@ int BPF_PROG(on_kernel_charge, struct mem_cgroup *memcg, int item, int pages)
 	return read_gates(cpu);
 }
 
-/* A removed cgroup has no row to compare its lists with, so its folios are subtracted one by one.
+/*
+ * A removed cgroup has no row to compare its lists with, so its folios are subtracted one by one.
  */
 static __always_inline int subtract_folio(u32 slot, void *folio)
 {
@@ -183,8 +185,10 @@ int BPF_PROG(on_cache_eviction, void *folio)
 		return 0;
 	memcg = owner_memcg(owner);
 	host_note_eviction(memcg, folio);
-	/* The folio leaves its list only after this hook, so its gate stays open for a later
-	 * reading. */
+	/*
+	 * The folio leaves its list only after this hook, so its gate stays open for a later
+	 * reading.
+	 */
 	if (count_pages(cpu, folio_pages(folio)))
 		read_gates(cpu);
 	if (gate_for(cpu, owner)->owner != owner) {

@@ -137,8 +137,10 @@ static __always_inline enum tide_adoption row_create(struct cgroup *cgroup, u32 
 		bpf_map_push_elem(&free_slots, &slot, 0);
 		return TIDE_NO_ROOM;
 	}
-	/* There is an entry for every slot. Should this fail all the same, rmdir would miss the
-	 * row. */
+	/*
+	 * There is an entry for every slot. Should this fail all the same, rmdir would miss the
+	 * row.
+	 */
 	if (bpf_map_update_elem(&slots, &id, &slot, BPF_NOEXIST)) {
 		row_end(row, slot);
 		return TIDE_NO_ROOM;

@@ -69,7 +69,8 @@ static void *allocate_or_exit(size_t size)
 	exit(STATUS_FAILURE);
 }
 
-/* jansson drops what it has no memory for. The agent counts that, but a result would just be wrong.
+/*
+ * jansson drops what it has no memory for. The agent counts that, but a result would just be wrong.
  */
 static void insist_on_memory(enum command command)
 {

@@ -14,8 +14,10 @@ int sizing_note(struct sized *sized, const struct logged_event *event, uint64_t 
 int sizing_add_tail(struct sized *sized, const struct stretch *stretch);
 int sizing_add(struct sized *sized, const struct stretch *stretch);
 
-/* A new array, with the largest first. That many @timelines go to the first, and more to the
- * killed. */
+/*
+ * A new array, with the largest first. That many @timelines go to the first, and more to the
+ * killed.
+ */
 json_t *sizing_report(struct sized *all, uint64_t min_data_us, size_t timelines);
 
 void sizing_release(struct sized **all);

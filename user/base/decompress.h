@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Reading a file that may be compressed: with gzip, or where libarchive is there, xz, zstd or
- * bzip2. */
+/*
+ * Reading a file that may be compressed: with gzip, or where libarchive is there, xz, zstd or
+ * bzip2.
+ */
 #pragma once
 
 #include <stdbool.h>

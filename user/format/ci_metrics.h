@@ -39,7 +39,8 @@ struct ci_metrics {
 	char *method;	    /* NULL if the report does not say */
 };
 
-/* The last value for a key wins. @labels may be NULL. NULL without memory or past CI_METRICS_MAX.
+/*
+ * The last value for a key wins. @labels may be NULL. NULL without memory or past CI_METRICS_MAX.
  */
 struct figure *ci_metrics_set(struct ci_metrics *figures, const char *family,
 			      const struct labels *labels, double value);

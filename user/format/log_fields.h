@@ -10,8 +10,10 @@
 /* Zero if the field is absent or of another type. */
 uint64_t log_field_id(const json_t *object, const char *key);
 
-/* Both return zero, or -EBADMSG with the field at fault. The first needs only a time; the
- * second checks that its result has all that the rules need. */
+/*
+ * Both return zero, or -EBADMSG with the field at fault. The first needs only a time; the second
+ * checks that its result has all that the rules need.
+ */
 int log_fields_measurements(const json_t *object, struct sample *sample, struct error *error);
 int log_fields_check_sample(const json_t *object, const struct sample *sample, struct error *error);
 

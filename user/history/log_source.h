@@ -8,8 +8,10 @@
 
 struct log_source;
 
-/* Is shown each good event before the observer. @row, with the rules' state, is NULL but for a
- * sample. */
+/*
+ * Is shown each good event before the observer. @row, with the rules' state, is NULL but for a
+ * sample.
+ */
 typedef void log_listener(void *context, const struct logged_event *event, const struct row *row);
 
 struct log_source *log_source_new(struct observer *observer, log_listener *listener, void *context);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Finds the event in a line of a log: behind a prefix, inside another record, or in several parts.
+/*
+ * Finds the event in a line of a log: behind a prefix, inside another record, or in several parts.
  */
 #pragma once
 

@@ -14,7 +14,8 @@ struct live {
 
 void live_init(struct live *live, struct view_model *model, const struct cgroup_layout *layout);
 
-/* Reads what only files hold, at most once a period. That is for rows in sight, not for thousands.
+/*
+ * Reads what only files hold, at most once a period. That is for rows in sight, not for thousands.
  */
 void live_complete(struct live *live, struct entry *entry);
 

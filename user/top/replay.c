@@ -143,7 +143,8 @@ static int by_time(const void *left, const void *right)
 	return a->order < b->order ? -1 : 1;
 }
 
-/* A row speaks only when it changes, so a log that begins in mid-run lacks the quiet ones at first.
+/*
+ * A row speaks only when it changes, so a log that begins in mid-run lacks the quiet ones at first.
  */
 static void find_quiet_rows(const struct replay *replay)
 {

@@ -33,6 +33,8 @@ struct screen {
 
 void screen_draw(struct screen *screen);
 
-/* False if @key ends the program. The screen must have been drawn since the view model last
- * changed. */
+/*
+ * False if @key ends the program. The screen must have been drawn since the view model last
+ * changed.
+ */
 bool screen_press(struct screen *screen, int key);

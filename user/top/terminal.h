@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The terminal, through ncurses. No byte of a name reaches it unless it is a printable character.
+/*
+ * The terminal, through ncurses. No byte of a name reaches it unless it is a printable character.
  */
 #pragma once
 

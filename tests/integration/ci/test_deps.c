@@ -212,7 +212,8 @@ static void one_more_gem_is_one_more_row(void **state)
 		strlen("new nokogiri;changed gem_total_size;changed run_memory_peak_mib;"));
 }
 
-/* Each application: a loads b (5 MiB), then takes 20; bad takes 3 and fails; c wants b and takes 7.
+/*
+ * Each application: a loads b (5 MiB), then takes 20; bad takes 3 and fails; c wants b and takes 7.
  */
 static void assert_tree(const json_t *tree, const char *prefix, const char *suffix)
 {

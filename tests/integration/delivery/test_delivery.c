@@ -29,8 +29,10 @@ static void assert_no_event_has_two_ids(const struct receiver *receiver)
 		const char *id = item_id(receiver->format, item);
 		char *content = (char *)dump(item, NULL);
 
-		/* All that is left once the id is blanked must go with that one id, and the
-		 * reverse. */
+		/*
+		 * All that is left once the id is blanked must go with that one id, and the
+		 * reverse.
+		 */
 		memset(strstr(content, id), '-', strlen(id));
 		if (has(by_id, id))
 			assert_string_equal(string(by_id, id), content);

@@ -145,7 +145,8 @@ static void send_blocks(const int *senders, long count)
 		check(write(senders[i], block, sizeof(block)) == sizeof(block), "send");
 }
 
-/* "sockets MIB [DIRECTORY]" fills TCP buffers: itself, or asleep while a child in that cgroup does.
+/*
+ * "sockets MIB [DIRECTORY]" fills TCP buffers: itself, or asleep while a child in that cgroup does.
  */
 static void do_sockets(long mib, const char *directory)
 {

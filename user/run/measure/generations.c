@@ -72,7 +72,8 @@ static size_t cohort_at(const struct generations *generations, size_t first, siz
 	return first;
 }
 
-/* Spans are of equal length, but one ends at a pause nearby sooner than in the middle of a burst.
+/*
+ * Spans are of equal length, but one ends at a pause nearby sooner than in the middle of a burst.
  */
 static size_t find_boundary(const struct generations *generations, size_t first, size_t end,
 			    uint64_t time_us, uint64_t reach_us)

@@ -15,8 +15,10 @@ struct run_cgroup {
 	char refuge[32]; /* on v2, where cgtide has moved to leave its own cgroup empty */
 };
 
-/* Makes it, with the memory controller, and moves @pid there. It leaves nothing behind if that
- * fails. */
+/*
+ * Makes it, with the memory controller, and moves @pid there. It leaves nothing behind if that
+ * fails.
+ */
 int run_cgroup_open(struct run_cgroup *cgroup, const struct cgroup_layout *layout, pid_t pid,
 		    struct error *error);
 

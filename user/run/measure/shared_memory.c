@@ -51,7 +51,8 @@ static uint64_t read_share(const struct relative *relative)
 	return (anon_kib + shmem_kib) * 1024;
 }
 
-/* What one process lets go of during the walk may have been counted for it, and again for the rest.
+/*
+ * What one process lets go of during the walk may have been counted for it, and again for the rest.
  */
 static bool held_on(const struct process_tree *tree)
 {

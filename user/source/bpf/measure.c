@@ -73,7 +73,8 @@ static void add_parts(const struct table *table, const struct tide_parts *parts,
 {
 	uint64_t kernel = parts->kernel_bytes;
 
-	/* The count can be older than the usage, of which it is a part. v1's is live, with sockets.
+	/*
+	 * The count can be older than the usage, of which it is a part. v1's is live, with sockets.
 	 */
 	if (!table->config.layout->rows.v1)
 		kernel = MIN(kernel, metrics_get(metrics, METRIC_MEMORY_USAGE));

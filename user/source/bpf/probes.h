@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The BPF programs: attaching them, running those that user space runs, and the memory they share.
+/*
+ * The BPF programs: attaching them, running those that user space runs, and the memory they share.
  */
 #pragma once
 

@@ -92,8 +92,10 @@ void table_catch_up(struct table *table, struct node *node);
 /* Flushes the kernel's statistics, and has BPF bring all rows' memory and limits up to date. */
 int table_refresh(struct table *table);
 
-/* Without the flush, for @node and its ancestors, between polls: their limits may be newer than the
- * last. */
+/*
+ * Without the flush, for @node and its ancestors, between polls: their limits may be newer than the
+ * last.
+ */
 void table_refresh_lineage(const struct table *table, const struct node *node);
 
 /* For a walk that has reached @node: starts to fetch the siblings after it into the cache. */
