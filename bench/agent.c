@@ -71,7 +71,12 @@ static struct child *start_agent(const char *source)
 
 static struct child *start_bpf(void)
 {
-	struct child *agent = start_agent("bpf");
+	return start_agent("bpf");
+}
+
+static struct child *start_bpf_and_wait(void)
+{
+	struct child *agent = start_bpf();
 
 	/* For three seconds every row counts as just changed, and has more of it read. */
 	usleep(3 * SEC);
@@ -124,7 +129,7 @@ void bench_period(void **state)
 	static const struct {
 		const char *name;
 		struct child *(*start)(void);
-	} tools[] = { { "cgtide", start_bpf },
+	} tools[] = { { "cgtide", start_bpf_and_wait },
 		      { "minimal poller", start_poller },
 		      { "--source cgroupfs", start_cgroupfs },
 		      { "systemd-cgtop", start_cgtop } };
