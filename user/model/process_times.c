@@ -15,19 +15,18 @@
 
 static bool make_room(struct process_times **times)
 {
-	struct process_times *old = *times;
-	uint32_t room = old ? 2 * old->room : 1;
+	uint32_t room = *times ? 2 * (*times)->room : 1;
+	struct process_times *grown;
 
-	if (old && old->count < old->room)
+	if (*times && (*times)->count < (*times)->room)
 		return true;
-	*times = realloc(old, sizeof(*old) + room * sizeof(old->all[0]));
-	if (!*times) {
-		*times = old;
+	grown = realloc(*times, sizeof(*grown) + room * sizeof(grown->all[0]));
+	if (!grown)
 		return false;
-	}
 	if (room == 1)
-		**times = (struct process_times){};
-	(*times)->room = room;
+		*grown = (struct process_times){};
+	grown->room = room;
+	*times = grown;
 	return true;
 }
 
