@@ -19,7 +19,7 @@ struct recorded_row {
 	char *place;
 	struct recorded_row *next_ended;
 	UT_hash_handle hh, by_place;
-	char key[]; /* then the node and the boot's id */
+	char key[];
 };
 
 static struct row_table *table_of(struct sink *sink)
@@ -79,29 +79,26 @@ static void link_parents(const struct row_table *table, struct row *row, const c
 	row->parent = NULL;
 }
 
-/* Returns the copy, and moves @end past it. */
-static const char *append_text(char **end, const char *text)
+static bool share(struct row_table *table, const char *text, const char **shared)
 {
-	const char *copy = *end;
-
-	*end = stpcpy(*end, text_or_empty(text)) + 1;
-	return text ? copy : NULL;
+	*shared = text ? intern(&table->origins, text, strlen(text)) : NULL;
+	return *shared || !text;
 }
 
 static struct recorded_row *add(struct row_table *table, const char *key,
 				const struct origin *origin)
 {
-	size_t room = strlen(key) + strlen(text_or_empty(origin->node)) +
-		      strlen(text_or_empty(origin->boot_id)) + 3;
-	struct recorded_row *recorded = calloc(1, sizeof(*recorded) + room);
-	char *end;
+	struct recorded_row *recorded;
+	struct origin shared = {};
 
+	if (!share(table, origin->node, &shared.node) ||
+	    !share(table, origin->boot_id, &shared.boot_id))
+		return NULL;
+	recorded = calloc(1, sizeof(*recorded) + strlen(key) + 1);
 	if (!recorded)
 		return NULL;
-	end = recorded->key;
-	append_text(&end, key);
-	recorded->origin.node = append_text(&end, origin->node);
-	recorded->origin.boot_id = append_text(&end, origin->boot_id);
+	text_copy(recorded->key, strlen(key) + 1, key);
+	recorded->origin = shared;
 	recorded->origin.labels = &recorded->labels;
 	recorded->row.selection = SELECT_ALWAYS;
 	HASH_ADD_STR(table->by_key, key, recorded);
@@ -210,4 +207,5 @@ void row_table_release(struct row_table *table)
 	while (table->by_key)
 		end(table, table->by_key);
 	row_table_sweep(&table->sink);
+	interned_release(&table->origins);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/intern.h"
 #include "model/event.h"
 
 #define RECORDED_ROWS_MAX 1000000
@@ -19,6 +20,7 @@ struct row_table {
 	struct recorded_row *by_key;
 	struct recorded_row *by_place;
 	struct recorded_row *ended;
+	struct interned origins; /* every event reads its node, so one copy stays in the cache */
 };
 
 /*
