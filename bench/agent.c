@@ -48,6 +48,14 @@ static struct child *start_bpf_and_wait(void)
 	return agent;
 }
 
+static struct child *start_baseline_and_wait(void)
+{
+	struct child *agent = start_baseline(ARGS("--period", text("%lldms", PERIOD_US / MS)));
+
+	usleep(3 * SEC);
+	return agent;
+}
+
 static struct child *start_recording(void)
 {
 	struct child *agent = node_record(PERIOD_US, "256Mi")->child;
@@ -97,16 +105,18 @@ void bench_period(void **state)
 		      { "cgtide, no history", start_bpf_and_wait },
 		      { "minimal poller", start_poller },
 		      { "--source cgroupfs", start_cgroupfs },
-		      { "systemd-cgtop", start_cgtop } };
+		      { "systemd-cgtop", start_cgtop },
+		      { "baseline, no history", start_baseline_and_wait } };
+	const size_t count = COUNT_OF(tools) - !baseline();
 	struct series each_ms[COUNT_OF(tools)] = {};
 
 	allow_many_files();
 	populate();
 	for (int round = 0; round < rounds(5); round++) {
-		for (size_t i = 0; i < COUNT_OF(tools); i++)
+		for (size_t i = 0; i < count; i++)
 			series_add(&each_ms[i], ms_a_period(tools[i].start()));
 	}
-	for (size_t i = 0; i < COUNT_OF(tools); i++)
+	for (size_t i = 0; i < count; i++)
 		series_report(&each_ms[i], "period, 1000 cgroups", tools[i].name, "ms of CPU");
 }
 

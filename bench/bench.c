@@ -1,12 +1,32 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "bench.h"
 
+#include <glob.h>
+
 int rounds(int usual)
 {
 	const char *setting = getenv("BENCH_ROUNDS");
 
 	return setting && *setting ? (int)MIN(MAX(strtol(setting, NULL, 10), 1), ROUNDS_MAX) :
 				     usual;
+}
+
+const char *baseline(void)
+{
+	const char *path = getenv("BENCH_BASELINE");
+
+	return path && *path ? path : NULL;
+}
+
+struct child *start_baseline(const char *const *options)
+{
+	const char *ours = text("%s", getenv("TEST_BINARY"));
+	struct agent *agent;
+
+	require(!setenv("TEST_BINARY", baseline(), 1));
+	agent = agent_watch("bpf", options);
+	require(!setenv("TEST_BINARY", ours, 1));
+	return agent->child;
 }
 
 void series_add(struct series *series, double value)
@@ -41,6 +61,21 @@ double series_report(struct series *series, const char *group, const char *name,
 void report(double value, const char *group, const char *name, const char *unit)
 {
 	series_report(&(struct series){ { value }, 1 }, group, name, unit);
+}
+
+const char *thread_file(const struct child *child, const char *name, const char *file)
+{
+	const char *path = NULL;
+	glob_t found;
+
+	require(!glob(text("/proc/%d/task/*", child->pid), 0, NULL, &found));
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		if (strcmp(slurp(text("%s/comm", found.gl_pathv[i])), text("%s\n", name)) == 0)
+			path = text("%s/%s", found.gl_pathv[i], file);
+	}
+	globfree(&found);
+	require(path);
+	return path;
 }
 
 void dismiss(struct child *child)

@@ -19,6 +19,12 @@ struct series {
 /* @usual, unless BENCH_ROUNDS says otherwise. */
 int rounds(int usual);
 
+/* The other build of cgtide that BENCH_BASELINE names, or NULL. */
+const char *baseline(void);
+
+/* Starts that build, as agent_watch() does ours. */
+struct child *start_baseline(const char *const *options);
+
 void series_add(struct series *series, double value);
 
 /* Sorts @values, and returns the one at @fraction of the way up. */
@@ -37,6 +43,9 @@ void allow_many_files(void);
 
 /* Of all its threads, in the kernel too. */
 double cpu_ms(const struct child *child);
+
+/* The path of @file in the directory of its thread called @name. */
+const char *thread_file(const struct child *child, const char *name, const char *file);
 
 /* The least that any poller must do, for cgroups that are named by the numbers below @count. */
 struct child *start_minimal_poller(int count, int64_t period_us);

@@ -150,13 +150,23 @@ void bench_atop(void **state)
 
 #define SCRAPED_PERIOD_US (4 * SEC)
 
-/* A guest's clock counts instructions, at 4 ns each. */
+static double serving_ms(const struct child *agent)
+{
+	/* The count is exact only while the thread sleeps. */
+	usleep(REST_US);
+	return strtod(slurp(thread_file(agent, "metrics", "schedstat")), NULL) / 1e6;
+}
+
+/*
+ * Of the serving thread alone, since periods go on during a long scrape. A guest's clock counts
+ * instructions, at 4 ns each.
+ */
 static double cost_of_scrape(const struct child *agent, int port)
 {
-	double before_ms = cpu_ms(agent);
+	double before_ms = serving_ms(agent);
 
 	scrape(loopback_connect(port));
-	return (cpu_ms(agent) - before_ms) / (getenv("TEST_GUEST") ? 4 : 1);
+	return (serving_ms(agent) - before_ms) / (getenv("TEST_GUEST") ? 4 : 1);
 }
 
 /*

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 /* What the history costs: room, writes, CPU, and the time to read it. */
-#include <glob.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -49,17 +48,7 @@ void bench_history_size(void **state)
 /* As the kernel counts them: each time that it has to write a page again. */
 static int64_t written_by_history_thread(const struct child *agent)
 {
-	int64_t bytes = -1;
-	glob_t found;
-
-	require(!glob(text("/proc/%d/task/*", agent->pid), 0, NULL, &found));
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		if (strcmp(slurp(text("%s/comm", found.gl_pathv[i])), "history\n") == 0)
-			bytes = number_in(text("%s/io", found.gl_pathv[i]), "write_bytes:");
-	}
-	globfree(&found);
-	require(bytes >= 0);
-	return bytes;
+	return number_in(thread_file(agent, "history", "io"), "write_bytes:");
 }
 
 /* At the default period, since the kernel writes pages back by the clock. */

@@ -183,7 +183,24 @@ static void add_medians(struct series *medians, struct series *turns, size_t cou
 		series_add(&medians[i], quantile(turns[i].values, turns[i].count, 0.5));
 }
 
-static const char *const tool_names[] = { "cgtide", "cpudist", "runqlat" };
+enum contender {
+	OURS,
+	CPUDIST,
+	RUNQLAT,
+	BASELINE,
+	CONTENDERS
+};
+
+static const char *const tool_names[CONTENDERS] = { "cgtide", "cpudist", "runqlat", "baseline" };
+
+static struct child *start_contender(enum contender tool)
+{
+	if (tool == OURS)
+		return agent_watch("bpf", NULL)->child;
+	if (tool == BASELINE)
+		return start_baseline(NULL);
+	return start_tool("/dev/null", ARGS(tool_names[tool]));
+}
 
 /* Rings, and as many @copies of each tool's programs, which add up to a difference above noise. */
 struct contest {
@@ -234,25 +251,24 @@ static void add_round(struct series *medians, const struct contest *contest, str
 
 static void hold_contest(struct contest *contest)
 {
-	struct series above[COUNT_OF(tool_names)][LOADS] = {};
-	struct programs *tools[COUNT_OF(tool_names)];
+	const enum contender end = baseline() ? CONTENDERS : BASELINE;
+	struct series above[CONTENDERS][LOADS] = {};
+	struct programs *tools[CONTENDERS];
 
 	contest->empty = programs_new();
 	for (int copy = 0; copy < contest->copies; copy++)
 		programs_add_empty(contest->empty, "sched_switch");
-	for (size_t tool = 0; tool < COUNT_OF(tools); tool++) {
+	for (enum contender tool = OURS; tool < end; tool++) {
 		tools[tool] = programs_new();
 		for (int copy = 0; copy < contest->copies; copy++)
-			programs_take(tools[tool],
-				      tool ? start_tool("/dev/null", ARGS(tool_names[tool])) :
-					     agent_watch("bpf", NULL)->child);
+			programs_take(tools[tool], start_contender(tool));
 	}
 	for (int round = 0; round < rounds(15); round++) {
-		for (size_t tool = 0; tool < COUNT_OF(tools); tool++)
+		for (enum contender tool = OURS; tool < end; tool++)
 			add_round(above[tool], contest, tools[tool]);
 	}
 	for (size_t i = 0; i < contest->count; i++) {
-		for (size_t tool = 0; tool < COUNT_OF(tools); tool++)
+		for (enum contender tool = OURS; tool < end; tool++)
 			series_report(&above[tool][i], contest->groups[i], tool_names[tool],
 				      "ns above an empty program");
 	}
@@ -282,6 +298,21 @@ static void add_slowdowns(struct series *percent, const double *each_ns, const d
 		series_add(&percent[i], (each_ns[i] / alone_ns[i] - 1) * 100);
 }
 
+/* A turn under an agent that has just started, and then one without it. */
+static void measure_agent(enum contender tool, struct load *const *loads, struct series *percent,
+			  double *alone_ns)
+{
+	struct child *agent = start_contender(tool);
+	double each_ns[LOADS];
+
+	/* As long as dismiss() waits, so that every turn follows the same rest. */
+	usleep(REST_US);
+	measure_all(loads, LOADS, each_ns);
+	dismiss(agent);
+	measure_all(loads, LOADS, alone_ns);
+	add_slowdowns(percent, each_ns, alone_ns);
+}
+
 /*
  * With the whole agent, since waking it is part of the cost. Starting it takes so long that the
  * machine's speed drifts within a round, so each turn is compared with its neighbour.
@@ -289,7 +320,7 @@ static void add_slowdowns(struct series *percent, const double *each_ns, const d
 void bench_slowdown(void **state)
 {
 	static const char *const groups[] = { "pipe ping-pong", "page faults", "fork and exec" };
-	struct series alone[LOADS] = {}, ours[LOADS] = {}, least[LOADS] = {};
+	struct series alone[LOADS] = {}, ours[LOADS] = {}, theirs[LOADS] = {}, least[LOADS] = {};
 	struct programs *empty = programs_new();
 	struct load *loads[LOADS];
 
@@ -300,31 +331,32 @@ void bench_slowdown(void **state)
 	loads[1] = load_start(cgroup_make("pod/faults"), fault_pages, NULL);
 	loads[2] = load_start(cgroup_make("pod/forks"), fork_and_exec, NULL);
 	for (int round = 0; round < rounds(15); round++) {
-		struct series our_turns[LOADS] = {}, empty_turns[LOADS] = {};
+		struct series our_turns[LOADS] = {}, their_turns[LOADS] = {},
+			      empty_turns[LOADS] = {};
 
 		for (int turn = 0; turn < SLOWDOWN_TURNS; turn++) {
-			double ours_ns[LOADS], alone_ns[LOADS], empty_ns[LOADS];
-			struct child *agent = agent_watch("bpf", NULL)->child;
+			double alone_ns[LOADS], empty_ns[LOADS];
 
-			/* As long as dismiss() waits, so that every turn follows the same rest. */
-			usleep(REST_US);
-			measure_all(loads, LOADS, ours_ns);
-			dismiss(agent);
-			measure_all(loads, LOADS, alone_ns);
+			if (baseline())
+				measure_agent(BASELINE, loads, their_turns, alone_ns);
+			measure_agent(OURS, loads, our_turns, alone_ns);
 			usleep(REST_US);
 			measure_under(empty, loads, LOADS, empty_ns);
-			add_slowdowns(our_turns, ours_ns, alone_ns);
 			add_slowdowns(empty_turns, empty_ns, alone_ns);
 			for (size_t i = 0; !turn && i < LOADS; i++)
 				series_add(&alone[i], alone_ns[i]);
 		}
 		add_medians(ours, our_turns, LOADS);
 		add_medians(least, empty_turns, LOADS);
+		if (baseline())
+			add_medians(theirs, their_turns, LOADS);
 	}
 	for (size_t i = 0; i < LOADS; i++) {
 		series_report(&alone[i], groups[i], "alone", "ns each");
 		series_report(&ours[i], groups[i], "cgtide", "% slower");
 		series_report(&least[i], groups[i], "empty programs", "% slower");
+		if (baseline())
+			series_report(&theirs[i], groups[i], "baseline", "% slower");
 	}
 }
 

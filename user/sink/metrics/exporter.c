@@ -94,6 +94,7 @@ static void on_stop(evutil_socket_t fd, short what, void *loop)
 
 static void *serve(void *loop)
 {
+	pthread_setname_np(pthread_self(), "metrics");
 	privileges_keep_only(privileges_to_read());
 	event_base_dispatch(loop);
 	return NULL;
