@@ -22,7 +22,7 @@ static __always_inline void add_zones(void *sizes, u32 first, s64 sums[NR_LRU_LI
 		   sizes + first * sizeof(pages[0]));
 #pragma unroll
 	for (u32 zone = 0; zone < ZONES_A_READ; zone++) {
-		if (zone >= count)
+		if (first + zone >= ZONES)
 			continue;
 #pragma unroll
 		for (u32 list = 0; list < NR_LRU_LISTS; list++)
