@@ -6,7 +6,7 @@
 #include "integration/harness/net.h"
 #include "integration/harness/runs.h"
 
-#define BASE_GEMS "gem 'net-smtp', require: false\ngem 'derailed_benchmarks', require: false\n"
+#define BASE_GEMS "gem 'net-smtp', require: false\n"
 #define RAILS_GEMS                           \
 	"gem 'railties', require: 'rails'\n" \
 	"gem 'actionpack', require: 'action_controller/railtie'\n"
@@ -37,6 +37,13 @@ static void use_gems(const char *gemfile)
 {
 	app_file("app/Gemfile", gemfile);
 	output_of(ARGS("bundle", "install", "--local"));
+}
+
+static void use_gems_and_derailed(const char *gemfile)
+{
+	if (access("/usr/bin/derailed", X_OK))
+		harness_skip("derailed is not installed; Debian 12 has it, and 13 does not");
+	use_gems(text("gem 'derailed_benchmarks', require: false\n%s", gemfile));
 }
 
 static double number_after(const char *haystack, const char *label)
@@ -76,7 +83,7 @@ static void mail_and_nokogiri_cost_what_derailed_says(void **state)
 	json_t *report;
 	json_t *deps;
 
-	use_gems(BASE_GEMS "gem 'mail'\ngem 'nokogiri'\n");
+	use_gems_and_derailed(BASE_GEMS "gem 'mail'\ngem 'nokogiri'\n");
 	derailed = output_of(ARGS("bundle", "exec", "derailed", "bundle:mem"));
 	report = run_report(in_app(), ARGS("--deps", "--objects", BUNDLED("Bundler.require")));
 	deps = at(report, "deps.ruby");
@@ -96,7 +103,7 @@ static void rails_costs_what_derailed_says(void **state)
 	const char *derailed;
 	json_t *deps;
 
-	use_gems(BASE_GEMS RAILS_GEMS);
+	use_gems_and_derailed(BASE_GEMS RAILS_GEMS);
 	derailed = output_of(ARGS("bundle", "exec", "derailed", "bundle:mem"));
 	deps = at(run_report(in_app(),
 			     ARGS("--deps", BUNDLED("require 'rails/all'; Bundler.require"))),
@@ -106,7 +113,7 @@ static void rails_costs_what_derailed_says(void **state)
 			     "  rails/all: ");
 
 	/* derailed loads Rails before it counts, as a -r does before the shim. */
-	use_gems(BASE_GEMS RAILS_GEMS "gem 'mail'\n");
+	use_gems_and_derailed(BASE_GEMS RAILS_GEMS "gem 'mail'\n");
 	assert_objects_like_derailed(at(
 		run_report(in_app(), ARGS("--objects", "bundle", "exec", "ruby", "-rbundler/setup",
 					  "-rrails/all", "-e", "Bundler.require")),
