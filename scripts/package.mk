@@ -33,12 +33,16 @@ $(BUILD)/cgtide.1: docs/cgtide.1.scd scripts/man-options $(BUILD)/cgtide
 	scripts/man-options $(BUILD)/cgtide < $< > $@.scd
 	scdoc < $@.scd > $@
 
-$(BUILD)/static/library.o: user/base/library.c | $(AFTER_DEPS)
+# The files that differ in the static build.
+STATIC_VARIANTS = library.o static_libelf.o
+
+$(BUILD)/static/%.o: user/base/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) $(USER_FLAGS) -DSTATIC_BUILD $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 # The linker warns of plug-ins. Only a host name in --listen could reach one, through nsswitch.conf.
-$(BUILD)/static/cgtide: $(filter-out %/base/library.o,$(USER_OBJECTS)) $(BUILD)/static/library.o
+$(BUILD)/static/cgtide: $(filter-out $(STATIC_VARIANTS:%=$(BUILD)/user/base/%),$(USER_OBJECTS)) \
+		$(STATIC_VARIANTS:%=$(BUILD)/static/%)
 	$(CC) $(CFLAGS) -static-pie -s -Wl,-z,relro,-z,now,-z,noexecstack $(LDFLAGS) $^ \
 		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm -pthread -o $@
 
