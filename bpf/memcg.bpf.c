@@ -43,20 +43,18 @@ __noinline u64 classic_lru(u64 address, int file_lists)
 	return lru_pair(sums, file_lists);
 }
 
-/* Adds one generation of nr_pages[generation][file][zone] to @anon and @file. */
-static __always_inline void add_generation(void *nr_pages, u64 seq, s64 *anon, s64 *file)
+/* Adds up the zones of nr_pages[generation][is_file][zone]. */
+static __always_inline s64 generation_size(void *nr_pages, u64 seq, bool is_file)
 {
-	u64 size = 2 * ZONES * sizeof(long);
-	s64 pages[2 * ZONES_MAX] = {};
+	u64 list = seq % MAX_NR_GENS * 2 + is_file;
+	s64 pages[ZONES_MAX] = {};
+	s64 sum = 0;
 
-	read_words(pages, 2 * ZONES_MAX, 2 * ZONES, nr_pages + seq % MAX_NR_GENS * size);
+	read_words(pages, ZONES_MAX, ZONES, nr_pages + list * ZONES * sizeof(pages[0]));
 #pragma unroll
-	for (u32 i = 0; i < 2 * ZONES_MAX; i++) {
-		if (i < ZONES)
-			*anon += pages[i];
-		else
-			*file += pages[i];
-	}
+	for (u32 zone = 0; zone < ZONES_MAX; zone++)
+		sum += pages[zone];
+	return sum;
 }
 
 /* MGLRU keeps evictable pages in generations instead, of which the two youngest count as active. */
@@ -69,11 +67,16 @@ __noinline u64 generational_lru(u64 address, int file_lists)
 	if (!bpf_core_field_exists(node->lruvec.lrugen.max_seq))
 		return 0;
 	youngest = BPF_CORE_READ(node, lruvec.lrugen.max_seq);
-#pragma unroll
-	for (u32 age = 0; age < MAX_NR_GENS; age++)
-		add_generation(field_address(node, lruvec.lrugen.nr_pages), youngest - age,
-			       &pages[LRU_ACTIVE_ANON],
-			       &pages[age < 2 ? LRU_ACTIVE_FILE : LRU_INACTIVE_FILE]);
+	/* Unrolled, it holds every generation's words at once, and overflows BPF's stack. */
+#pragma nounroll
+	for (u32 age = 0; age < MAX_NR_GENS; age++) {
+		void *nr_pages = field_address(node, lruvec.lrugen.nr_pages);
+		s64 file = generation_size(nr_pages, youngest - age, true);
+
+		pages[LRU_ACTIVE_ANON] += generation_size(nr_pages, youngest - age, false);
+		pages[LRU_ACTIVE_FILE] += age < 2 ? file : 0;
+		pages[LRU_INACTIVE_FILE] += age < 2 ? 0 : file;
+	}
 	return lru_pair(pages, file_lists);
 }
 

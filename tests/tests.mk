@@ -68,8 +68,8 @@ test-gate: $(BUILD)/cgtide ## Count the CI gate's false failures and catches, on
 test-deploy: $(TOOLS) $(PACKAGES) try-helm ## Test the chart, the alerts and the packages
 	@BUILD=$(BUILD) tests/deploy/run
 
-test-debian: ## Build in a fresh chroot of Debian 13, or of SUITE (as root)
-	@tests/deploy/build-on $(or $(SUITE),trixie)
+test-debian: $(call kernels_of,bullseye bookworm trixie) ## Build in a fresh chroot of Debian 13, or of SUITE (as root)
+	@tests/deploy/build-on $(or $(SUITE),trixie) $(^D)
 
 test-k8s: $(INTEGRATION) $(BUILD)/tests/k8s/pause $(BUILD)/node/vmlinuz image-root deb $(HELM) ## Test on real Kubernetes in a guest (as root)
 	@BUILD=$(BUILD) tests/k8s/run
