@@ -13,7 +13,7 @@ metadata:
   labels:
     app.kubernetes.io/name: cgtide
     app.kubernetes.io/instance: "cgtide"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 value: 1000000
 preemptionPolicy: Never
 description: Keeps cgtide on a node that is under pressure, without displacing any pod.
@@ -26,7 +26,7 @@ metadata:
   labels:
     app.kubernetes.io/name: cgtide
     app.kubernetes.io/instance: "cgtide"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
   cgtide.conf: |
     cpu-delta = "250m"
@@ -43,7 +43,7 @@ metadata:
   labels:
     app.kubernetes.io/name: cgtide
     app.kubernetes.io/instance: "cgtide"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     matchLabels:
@@ -70,7 +70,7 @@ spec:
       - operator: Exists
       containers:
         - name: cgtide
-          image: "localhost/cgtide:0.1.0"
+          image: "localhost/cgtide:0.2.0"
           imagePullPolicy: IfNotPresent
           args: [watch, --config, /etc/cgtide/cgtide.conf]
           # Only what a second cgtide needs too, since `kubectl exec` inherits it.

@@ -1,4 +1,4 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-#define CGTIDE_VERSION "0.1.0"
+#define CGTIDE_VERSION "0.2.0"
