@@ -33,7 +33,15 @@ double hurt_factor(enum hurt hurt)
 	return hurt == HURT_SLOWED ? 2 : hurt >= HURT_REACHED ? 1.5 : 1;
 }
 
-static enum hurt hurt_of(const struct stint *stint, uint64_t ceiling)
+/* A job's kill can come before its first sample, and is then in a stint of its own. */
+static bool was_killed(const struct evidence *evidence, const struct stint *stint, uint64_t ceiling)
+{
+	return stint->limit_kills || (stint->exit_counts_kills && evidence->hurt == HURT_KILLED &&
+				      evidence->hurt_bytes == ceiling);
+}
+
+static enum hurt hurt_of(const struct evidence *evidence, const struct stint *stint,
+			 uint64_t ceiling)
 {
 	double seconds = (double)stint->observed_us / US_PER_S;
 	bool is_full = ceiling &&
@@ -42,7 +50,7 @@ static enum hurt hurt_of(const struct stint *stint, uint64_t ceiling)
 	/* Reclaim comes just before every kill, so only a stall tells more than the kill does. */
 	if (is_full && stint->stalled_on_memory)
 		return HURT_SLOWED;
-	if (stint->limit_kills)
+	if (was_killed(evidence, stint, ceiling))
 		return HURT_KILLED;
 	if (!is_full)
 		return HURT_NOT;
@@ -58,7 +66,7 @@ static enum hurt hurt_of(const struct stint *stint, uint64_t ceiling)
 static void add_memory(struct evidence *evidence, const struct stint *stint)
 {
 	uint64_t ceiling = resources_ceiling(&stint->settings);
-	enum hurt hurt = hurt_of(stint, ceiling);
+	enum hurt hurt = hurt_of(evidence, stint, ceiling);
 	uint64_t cache = subtract_or_zero(stint->peak, stint->needed_peak + stint->droppable);
 	uint64_t usual_cache =
 		subtract_or_zero(stint->usual, stint->usual_needed + stint->droppable);
@@ -76,7 +84,7 @@ static void add_memory(struct evidence *evidence, const struct stint *stint)
 	if (hurt == HURT_KILLED)
 		ceiling =
 			MAX(stint->settings.of[SET_MEMORY_LIMIT], ceiling ? ceiling : stint->peak);
-	/* A job's kill and its exit are two stints, of which the kill says more. */
+	/* A kill says more than another replica's reaching the same limit. */
 	if (hurt == HURT_REACHED && evidence->hurt == HURT_KILLED &&
 	    ceiling == evidence->hurt_bytes)
 		return;

@@ -44,6 +44,7 @@ struct stint {
 	uint32_t oom_kills, limit_kills; /* all, and those by a cgroup's limit */
 	uint32_t lives;			 /* whole ones, of what may be a job */
 	uint32_t heap_failures; /* failed exits of a runtime whose heap has a limit of its own */
+	bool exit_counts_kills;
 	bool leaks;
 	bool stalled_on_memory, stalled_on_limit;
 	bool has_true_peak, has_burst, has_pressure; /* what the record can tell */

@@ -42,8 +42,8 @@ static void note_exit(struct stint *stint, const struct cgevent *exit)
 	const struct metrics *metrics = &exit->sample->metrics;
 
 	stint->lives += metrics_has(metrics, METRIC_DURATION) && row_may_be_a_job(exit->row);
-	stint->heap_failures += event_is_failed_exit(exit) &&
-				!metrics_get(metrics, METRIC_OOM_KILLS) &&
+	stint->exit_counts_kills = metrics_get(metrics, METRIC_OOM_KILLS);
+	stint->heap_failures += event_is_failed_exit(exit) && !stint->exit_counts_kills &&
 				runtime_limits_its_heap(exit->row->names[NAME_RUNTIME]);
 }
 

@@ -56,6 +56,29 @@ static void a_kill_is_told_in_a_few_lines(void **state)
 	assert_int_equal(number(finding_at(log, 0, 1), "pid"), 4121);
 }
 
+/* The kernel reclaims just before a kill, which is much of a brief job's life. */
+static void a_job_that_is_killed_before_its_first_sample_was_not_slowed(void **state)
+{
+	static const char *const signs[] = { "'memory_wait_us':0", "'memory_wait_us':900000",
+					     "'memory_refault_bytes':9000000" };
+
+	for (size_t i = 0; i < COUNT_OF(signs); i++) {
+		const char *row = log_container("job-1", "job");
+		const char *log;
+
+		begin_log();
+		log_event("oom_kill", 9, row, log_use(100, 512, 512, KILL));
+		log_event("cgroup_exit", 10, row,
+			  log_use(100, 0, 512, text(LIMIT ",'oom_kills':1,%s", signs[i])));
+		log = end_log();
+		assert_contains(string(finding_at(log, 0, 1), "fix"), "at least 768 MiB");
+		assert_contains(
+			string(at(named(at(REPORT(log), "sizing"), "dev/job/app"), "reasons"),
+			       "memory_limit_bytes"),
+			"it was killed at 512 MiB");
+	}
+}
+
 static void a_name_chooses_and_a_wrong_one_is_refused(void **state)
 {
 	static const char *const names[] = { "checkout", "checkout-*", "dev/checkout",
@@ -164,6 +187,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_kill_is_told_in_a_few_lines),
+		TEST(a_job_that_is_killed_before_its_first_sample_was_not_slowed),
 		TEST(a_name_chooses_and_a_wrong_one_is_refused),
 		TEST(a_kill_from_user_space_a_crash_and_a_stop_are_told_apart),
 		TEST(a_near_miss_is_not_cache_and_not_repeated_for_its_pod),
