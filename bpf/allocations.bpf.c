@@ -61,9 +61,10 @@ struct {
 	__type(value, __u8);
 } followed SEC(".maps");
 
+/* By the program of struct allocation, since a pid outlasts an exec. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__type(key, u32);
+	__type(key, u64);
 	__type(value, struct python_layout);
 } pythons SEC(".maps");
 
@@ -71,7 +72,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } allocations SEC(".maps");
 
-/* Hashes of the address spaces that user space has been woken for. */
+/* Hashes of the address spaces that user space has lately been woken for. */
 static u64 known[1 << KNOWN_BITS];
 
 static __always_inline struct countdown *this_countdown(void)
@@ -131,7 +132,6 @@ static __always_inline void describe_process(struct allocation *head, struct tas
 	head->program =
 		hash_mix(BPF_CORE_READ(leader, start_time), BPF_CORE_READ(leader, self_exec_id));
 	head->mappings = BPF_CORE_READ(task, mm, exec_vm);
-	head->global_pid = BPF_CORE_READ(task, tgid);
 	head->pid = number_for_agent((u64)pid);
 	head->inner_pid = innermost_number(pid);
 	BPF_CORE_READ_INTO(&head->comm, leader, comm);
@@ -164,7 +164,7 @@ __noinline u64 add_python_frame(u64 address)
 	const struct python_layout *layout;
 	u64 count;
 
-	layout = draft ? bpf_map_lookup_elem(&pythons, &draft->head.global_pid) : NULL;
+	layout = draft ? bpf_map_lookup_elem(&pythons, &draft->head.program) : NULL;
 	if (!layout)
 		return 0;
 	count = draft->head.python_frames;
@@ -183,8 +183,8 @@ __noinline u64 innermost_python_frame(void)
 	const struct python_layout *layout;
 	u32 id;
 
-	layout = draft ? bpf_map_lookup_elem(&pythons, &draft->head.global_pid) : NULL;
-	if (!layout || layout->program != draft->head.program)
+	layout = draft ? bpf_map_lookup_elem(&pythons, &draft->head.program) : NULL;
+	if (!layout)
 		return 0;
 	id = innermost_number(BPF_CORE_READ(task, thread_pid));
 	return python_innermost(layout, python_thread(layout, id, id == draft->head.inner_pid));
@@ -243,15 +243,19 @@ static __always_inline u32 restart(struct countdown *countdown, u64 pages)
 	return interval;
 }
 
-/* A new address space has to be read while its process lives. The rest can wait. */
+/*
+ * An address space has to be read while its process lives: when it is new or has changed, and when
+ * it has been idle for so long that user space may have dropped it. The rest can wait.
+ */
 static __always_inline u64 wakeup_for(const struct allocation *head, u64 waiting, u64 room)
 {
 	u64 hash = hash_mix(head->program, head->mappings);
 	u64 *seen = &known[hash_bits(hash, KNOWN_BITS)];
+	u64 stamp = hash + head->page.time / ALLOCATION_KNOWN_NS;
 
-	if (*seen == hash && waiting < room / 8)
+	if (*seen == stamp && waiting < room / 8)
 		return BPF_RB_NO_WAKEUP;
-	*seen = hash;
+	*seen = stamp;
 	return BPF_RB_FORCE_WAKEUP;
 }
 

@@ -12,6 +12,9 @@
 #define ALLOCATION_PYTHON_FRAMES 32
 #define ALLOCATION_CHUNK_WORDS 512 /* of the bitmap of sampled page frames, in one element */
 
+/* A program's first sample in each such span wakes user space. It is less than IMAGE_IDLE_S - 5. */
+#define ALLOCATION_KNOWN_NS 20000000000ULL
+
 struct allocation_config {
 	__u64 frames;	      /* the machine's page frames, rounded up to whole chunks */
 	__u64 pid_ns;	      /* the inode of the agent's pid namespace */
@@ -21,7 +24,6 @@ struct allocation_config {
 
 /* Where CPython keeps things in one process: the address of _PyRuntime, and offsets in structs. */
 struct python_layout {
-	__u64 program; /* as in struct allocation */
 	__u64 runtime;
 	__u16 first_interpreter, first_thread;
 	__u16 next_thread, thread_id, thread_frame;
@@ -60,8 +62,7 @@ struct allocation {
 	__u64 program;	/* differs between the programs that have had its pid */
 	__u64 mappings; /* changes when the process maps or unmaps code */
 	__u64 ip, sp, fp, lr;
-	__u32 pages; /* that it stands for */
-	__u32 global_pid;
+	__u32 pages;	 /* that it stands for */
 	__u32 pid;	 /* as the agent sees it, or zero */
 	__u32 inner_pid; /* as it sees itself */
 	__u32 python_frames;

@@ -45,12 +45,12 @@ static void on_unwound(void *context, void *page, const char *comm, const struct
 	tracker->lost += !ledger_name(&tracker->ledger, page, comm, frames);
 }
 
-static void on_python(void *context, uint32_t global_pid, const struct python_layout *layout)
+static void on_python(void *context, uint64_t program, const struct python_layout *layout)
 {
 	const struct stack_tracker *tracker = context;
 
 	if (tracker->allocations)
-		allocations_set_python(tracker->allocations, global_pid, layout);
+		allocations_set_python(tracker->allocations, program, layout);
 }
 
 int stack_tracker_open(const struct source_config *config, struct stack_tracker **opened,

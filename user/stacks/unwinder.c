@@ -2,6 +2,7 @@
 #include "stacks/unwinder.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -90,7 +91,7 @@ static void on_answer(struct requests *requests, struct request *request)
 		return;
 	}
 	if (process && !request->result && request->answer.size == sizeof(*layout)) {
-		unwinder->observer.python(unwinder->observer.context, process->head.global_pid,
+		unwinder->observer.python(unwinder->observer.context, process->head.program,
 					  layout);
 		process->is_python = true;
 	}
@@ -159,8 +160,7 @@ static void read_if_due(struct process_state *process, const struct allocation *
 static void forget(struct unwinder *unwinder, struct process_state *process)
 {
 	if (process->is_python)
-		unwinder->observer.python(unwinder->observer.context, process->head.global_pid,
-					  NULL);
+		unwinder->observer.python(unwinder->observer.context, process->head.program, NULL);
 	if (unwinder->processes)
 		HASH_DEL(unwinder->processes, process);
 	free(process);
@@ -244,6 +244,20 @@ static void give_up_on(struct unwinder *unwinder, struct process_state *process)
 	workers_withdraw(unwinder->readers, &process->job);
 }
 
+/*
+ * The helper is about to drop its image. A Python process stays known while it lives, or else each
+ * of a slow leak's rare samples would come without its frames.
+ */
+static void note_idle(struct unwinder *unwinder, struct process_state *process, uint64_t now_us)
+{
+	if (!process->is_python || (kill((pid_t)process->head.pid, 0) && errno == ESRCH)) {
+		forget(unwinder, process);
+		return;
+	}
+	process->is_stale = true;
+	process->used_us = now_us;
+}
+
 static void sweep(struct unwinder *unwinder, uint64_t now_us)
 {
 	struct process_state *process;
@@ -254,7 +268,7 @@ static void sweep(struct unwinder *unwinder, uint64_t now_us)
 			give_up_on(unwinder, process);
 		else if (!process->image &&
 			 now_us >= process->used_us + (IMAGE_IDLE_S - 5) * US_PER_S)
-			forget(unwinder, process);
+			note_idle(unwinder, process, now_us);
 	}
 }
 

@@ -16,8 +16,8 @@ struct unwinder;
 struct unwinder_observer {
 	/* Once for each sample, with its @ticket. @frames is NULL if it is lost. */
 	void (*unwound)(void *context, void *ticket, const char *comm, const struct bytes *frames);
-	/* @layout is NULL once that process is no longer known. */
-	void (*python)(void *context, uint32_t global_pid, const struct python_layout *layout);
+	/* @layout is NULL once that program is no longer known. */
+	void (*python)(void *context, uint64_t program, const struct python_layout *layout);
 	void *context;
 };
 

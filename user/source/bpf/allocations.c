@@ -175,10 +175,10 @@ void allocations_follow(struct allocations *allocations, uint64_t cgroup_id, boo
 	set_or_delete(allocations->skeleton->maps.followed, &cgroup_id, wanted ? &wanted : NULL);
 }
 
-void allocations_set_python(struct allocations *allocations, uint32_t global_pid,
+void allocations_set_python(struct allocations *allocations, uint64_t program,
 			    const struct python_layout *layout)
 {
-	set_or_delete(allocations->skeleton->maps.pythons, &global_pid, layout);
+	set_or_delete(allocations->skeleton->maps.pythons, &program, layout);
 }
 
 uint64_t allocations_lost(const struct allocations *allocations)

@@ -28,8 +28,8 @@ void allocations_close(struct allocations *allocations);
 /* Starts or stops sampling the tasks in that very cgroup. */
 void allocations_follow(struct allocations *allocations, uint64_t cgroup_id, bool wanted);
 
-/* Has that process's Python frames read with its stacks, or no more if @layout is NULL. */
-void allocations_set_python(struct allocations *allocations, uint32_t global_pid,
+/* Has that program's Python frames read with its stacks, or no more if @layout is NULL. */
+void allocations_set_python(struct allocations *allocations, uint64_t program,
 			    const struct python_layout *layout);
 
 /* Hands over all that is on the ring. The loop does so too, a few times a second. */

@@ -19,18 +19,45 @@ enum {
 	LINES_NONE = 15,
 };
 
-/*
- * From 3.13, _PyRuntime begins with the offsets. The numbers here are then the indexes of those.
- */
-static const struct python_layout
-	layouts[] = {
-		[11] = { 0,  0,	  40,  16,  8,	160, 56, 48, 32,   56,
-			 69, 112, 128, 136, 72, 184, 48, 24, true, 8 },
-		[12] = { 0,  0,	  40,  72,  8,	144, 56, 8,  0,	   56,
-			 70, 112, 128, 136, 68, 192, 40, 16, true, 0 },
-		[13] = { 0, 0, 5, 9, 21, 25, 23, 29, 30, 31, 33, 35, 37, 38, 39, 43, 40, 16 },
-		[14] = { 0, 0, 5, 9, 24, 28, 26, 32, 33, 34, 36, 40, 42, 43, 44, 48, 40, 16 },
-	};
+/* From 3.13, _PyRuntime begins with the offsets. All before ascii_text are then their indexes. */
+/* clang-format off */
+static const struct python_layout layouts[] = {
+	[11] = {
+		.first_interpreter = 40, .first_thread = 16,
+		.next_thread = 8, .thread_id = 160, .thread_frame = 56,
+		.previous_frame = 48, .frame_code = 32, .frame_instruction = 56, .frame_owner = 69,
+		.code_file = 112, .code_name = 128, .code_lines = 136,
+		.code_first_line = 72, .code_instructions = 184,
+		.ascii_text = 48, .wider_text = 24,
+		.has_cframe = true, .cframe_frame = 8,
+	},
+	[12] = {
+		.first_interpreter = 40, .first_thread = 72,
+		.next_thread = 8, .thread_id = 144, .thread_frame = 56,
+		.previous_frame = 8, .frame_code = 0, .frame_instruction = 56, .frame_owner = 70,
+		.code_file = 112, .code_name = 128, .code_lines = 136,
+		.code_first_line = 68, .code_instructions = 192,
+		.ascii_text = 40, .wider_text = 16,
+		.has_cframe = true, .cframe_frame = 0,
+	},
+	[13] = {
+		.first_interpreter = 5, .first_thread = 9,
+		.next_thread = 21, .thread_id = 25, .thread_frame = 23,
+		.previous_frame = 29, .frame_code = 30, .frame_instruction = 31, .frame_owner = 33,
+		.code_file = 35, .code_name = 37, .code_lines = 38,
+		.code_first_line = 39, .code_instructions = 43,
+		.ascii_text = 40, .wider_text = 16,
+	},
+	[14] = {
+		.first_interpreter = 5, .first_thread = 9,
+		.next_thread = 24, .thread_id = 28, .thread_frame = 26,
+		.previous_frame = 32, .frame_code = 33, .frame_instruction = 34, .frame_owner = 36,
+		.code_file = 40, .code_name = 42, .code_lines = 43,
+		.code_first_line = 44, .code_instructions = 48,
+		.ascii_text = 40, .wider_text = 16,
+	},
+};
+/* clang-format on */
 
 static bool look_up_offsets(const struct object *object, uint64_t runtime,
 			    struct python_layout *layout)
@@ -77,7 +104,6 @@ bool python_find(struct space *space, struct python_layout *layout)
 		/* It is in a library, or else in the program, which is mapped first. */
 		if (mapping->object && (!i || strstr(mapping->place.name, "python")) &&
 		    read_layout(mapping, layout)) {
-			layout->program = space->program;
 			space->interpreter = mapping->object;
 			return true;
 		}
