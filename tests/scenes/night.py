@@ -30,7 +30,8 @@ troubled = [
     Service("sessions", program("leaking"), limit=512 * MIB, cpu=6),
     Service("checkout", program("checkout"), limit=256 * MIB, cpu=3),
     Service("api", program("requests"), limit=128 * MIB, cores=0.3, cpu=1),
-    Service("orders-db", program("database"), limit=72 * MIB, cpu=2),
+    # More queries than it can answer, so that it is never idle, however fast the machine.
+    Service("orders-db", program("database", "9999"), limit=72 * MIB, cpu=2),
     Service("frontend", program("requests"), limit=128 * MIB, cpu=0),
     Service("reindex", program("hog"), limit=128 * MIB, cpu=0),
 ]

@@ -79,13 +79,13 @@ def fill():
         assets.write(take(80))
 
 
-def database():
+def database(rate=150):
     start_server()
     for path in glob.glob(f"{DATABASE}/base/*/?????"):
         with open(path, "rb") as warming:
             while warming.read(MIB):
                 pass
-    load = "--select-only", "--no-vacuum", "--protocol=prepared", "--rate=150", "--time=9999"
+    load = "--select-only", "--no-vacuum", "--protocol=prepared", f"--rate={rate}", "--time=9999"
     assert succeeds("pgbench", *load)
 
 
