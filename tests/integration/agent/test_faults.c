@@ -170,8 +170,7 @@ static void a_stalled_reader_costs_only_counted_samples(void **state)
 	worker_tell(worker, "anon 64");
 	child_wait(worker->child);
 	usleep(2 * SEC);
-	/* ASan holds freed memory back on purpose. */
-	if (!strstr(slurp(text("/proc/%d/maps", agent->child->pid)), "libasan"))
+	if (!cgtide_is_sanitized())
 		assert_between(number_in(status, "RssAnon:"), 0, anon_kib + 512);
 
 	kill(agent->child->pid, SIGTERM);

@@ -112,10 +112,12 @@ static void a_signal_is_passed_on_and_ends_the_repeats(void **method)
 
 static void the_callers_limit_holds(void **method)
 {
-	struct run *run = run_finish(
+	struct run *run;
+
+	cgtide_do_without_sanitizers();
+	run = run_finish(
 		run_start(&(struct run_setup){ .input = "anon 400\n", .limit_bytes = 150 * MIB },
 			  ARGS("--method", *method, workload_path())));
-
 	assert_int_equal(run->status, 128 + SIGKILL);
 	assert_between(number(run->report, "memory_anon_shmem_peak_bytes"), 100 * MIB, 151 * MIB);
 	if (strcmp(*method, "bpf") == 0)

@@ -28,7 +28,9 @@ static void two_threads_in_bursts_show_two_cores(void **state)
 
 	worker_do(worker, "pulse 2 200000 2000000 apart");
 	agent = agent_watch("bpf", ARGS("--period", "4s", "--samples"));
-	/* A period that runs late can hold part of a third pulse. */
+	/* A period can hold part of a third pulse if the agent's start delays one, or it runs late.
+	 */
+	agent_await(agent, "sample", cgroup);
 	do
 		sample = agent_await(agent, "sample", cgroup);
 	while (llabs(number(sample, "interval_us") - 4 * SEC) > 20 * MS);

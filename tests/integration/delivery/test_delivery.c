@@ -11,10 +11,15 @@ static const char *section(const char *name, const struct receiver *receiver, co
 		    receiver->url, receiver->format, disk_path("token"), more);
 }
 
+static struct agent *watch_every(const char *period, const char *config)
+{
+	require(spit(disk_path("config"), text("period = %s\nsamples = true\n%s", period, config)));
+	return agent_watch("bpf", ARGS("--config", disk_path("config")));
+}
+
 static struct agent *watch_with(const char *config)
 {
-	require(spit(disk_path("config"), text("period = 50ms\nsamples = true\n%s", config)));
-	return agent_watch("bpf", ARGS("--config", disk_path("config")));
+	return watch_every("50ms", config);
 }
 
 static void assert_no_event_has_two_ids(const struct receiver *receiver)
@@ -99,7 +104,9 @@ static void a_long_backlog_goes_out_within_each_limit(void **state)
 		config = text("%s%s", config,
 			      section(lasting_formats[i], receivers[i], "events = all"));
 	}
-	agent = watch_with(config);
+	/* Slowly enough for storing to keep pace, or the outbox would be full before the fifteenth.
+	 */
+	agent = watch_every("250ms", config);
 	for (int i = 0; i < 15; i++)
 		agent_await(agent, "sample", last);
 	agent_stop_lossy(agent);

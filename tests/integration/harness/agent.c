@@ -22,6 +22,24 @@ static void close_output(void *file)
 	fclose(file);
 }
 
+bool cgtide_is_sanitized(void)
+{
+	return getenv("TEST_UNSANITIZED_BINARY");
+}
+
+static void use_binary(void *path)
+{
+	require(!setenv("TEST_BINARY", path, 1));
+}
+
+void cgtide_do_without_sanitizers(void)
+{
+	if (!cgtide_is_sanitized())
+		return;
+	at_teardown(use_binary, (void *)text("%s", getenv("TEST_BINARY")));
+	use_binary(getenv("TEST_UNSANITIZED_BINARY"));
+}
+
 static bool needs_switches(const struct launch *launch)
 {
 	return launch->environment && *launch->environment &&

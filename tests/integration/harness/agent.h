@@ -25,6 +25,12 @@ struct launch {
 	void (*prepare)(void);		/* runs in the new process */
 };
 
+/* Whether it runs under ASan, whose own memory is far more than cgtide's. */
+bool cgtide_is_sanitized(void);
+
+/* For the rest of a test that limits cgtide's memory. */
+void cgtide_do_without_sanitizers(void);
+
 /* Starts `cgtide @arguments`. */
 struct agent *cgtide_launch(const struct launch *launch, const char *const *arguments);
 

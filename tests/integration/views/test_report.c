@@ -295,6 +295,7 @@ static void a_report_is_whole_or_fails(void **state)
 		log_event("usage", i, log_pod(text("job-%d", i), "go"), log_use(100, 50, 60, ""));
 	log = end_log();
 	whole = agent_stdout(cgtide_run(ARGS("report", log, "--format", "json")));
+	cgtide_do_without_sanitizers();
 	for (data_limit = 8 * MIB; data_limit <= 24 * MIB; data_limit += MIB) {
 		struct agent *agent = cgtide_launch(&(struct launch){ .prepare = limit_data },
 						    ARGS("report", log, "--format", "json"));

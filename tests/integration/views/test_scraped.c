@@ -256,7 +256,8 @@ static void ten_thousand_workloads_over_a_week_fit(void **state)
 	assert_int_equal(
 		json_array_size(at(keep(json_loads(agent_stdout(report), 0, NULL)), "sizing")),
 		10000);
-	assert_between(report->child->usage.ru_maxrss * 1024, 0, 256 * MIB);
+	if (!cgtide_is_sanitized())
+		assert_between(report->child->usage.ru_maxrss * 1024, 0, 256 * MIB);
 }
 
 int main(void)
