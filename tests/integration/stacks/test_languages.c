@@ -71,6 +71,43 @@ static void python_has_function_file_and_line(void **state)
 	assert_contains(summary(), "% in Façade.render (programs/holders.py:12)");
 }
 
+static void assert_rise_is_in(const char *cgroup, const char *function)
+{
+	int64_t named = 0;
+	json_t *stack;
+
+	for_each_event(stack, at(agent_await(agent, "oom_kill", cgroup), "stacks")) {
+		if (number(stack, "growth_bytes"))
+			assert_contains(dump(stack, "frames"),
+					text("{\"function\":\"%s\"", function));
+		named += number(stack, "growth_bytes");
+	}
+	assert_near(named, 190 * MIB, 40 * MIB);
+}
+
+/* The helper drops a program after 30 idle seconds. A slow leak's samples are further apart. */
+static void programs_that_have_long_been_idle_have_their_stacks(void **state)
+{
+	struct worker *workers[4];
+	const char *cgroups[4];
+
+	agent = agent_watch("bpf", ARGS("--stacks", "--period", "1s"));
+	for (size_t i = 0; i < COUNT_OF(workers); i++) {
+		cgroups[i] = cgroup_make(text("quiet%zu", i));
+		cgroup_limit_memory(cgroups[i], 200 * MIB);
+		workers[i] = worker_start(cgroups[i]);
+		agent_await(agent, "usage", cgroups[i]);
+		worker_do(workers[i], "anon 8; free");
+	}
+	worker_tell(workers[0], "shell exec /usr/bin/python3 tests/programs/seldom.py 31");
+	assert_rise_is_in(cgroups[0], "render");
+	for (size_t i = 1; i < COUNT_OF(workers); i++) {
+		worker_tell(workers[i], "anon 300");
+		assert_rise_is_in(cgroups[i], "main");
+	}
+	agent_stop_lossy(agent);
+}
+
 static void node_has_names_from_its_perf_map(void **state)
 {
 	stacks_of(text(
@@ -127,6 +164,7 @@ int main(void)
 		TEST(rust_is_demangled),
 		TEST(stripped_go_has_names_and_lines),
 		TEST(python_has_function_file_and_line),
+		TEST(programs_that_have_long_been_idle_have_their_stacks),
 		TEST(node_has_names_from_its_perf_map),
 		SOURCE_TEST(a_perf_map_that_is_none_costs_only_names, "cp /bin/sh"),
 		SOURCE_TEST(a_perf_map_that_is_none_costs_only_names, "truncate -s 1T"),

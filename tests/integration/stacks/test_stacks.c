@@ -90,36 +90,6 @@ static void a_victim_that_is_gone_has_its_stacks(void **state)
 	assert_contains(slurp(folded), ";hold_most (programs/holders.c:");
 }
 
-/* The helper drops a program after 30 idle seconds. A slow leak's samples are further apart. */
-static void programs_that_have_long_been_idle_have_their_stacks(void **state)
-{
-	struct agent *agent = agent_watch("bpf", STACKS);
-	struct worker *workers[3];
-	const char *cgroups[3];
-	json_t *stacks, *stack;
-
-	for (size_t i = 0; i < COUNT_OF(workers); i++) {
-		cgroups[i] = limited(text("quiet%zu", i));
-		workers[i] = worker_start(cgroups[i]);
-		agent_await(agent, "usage", cgroups[i]);
-		worker_do(workers[i], "anon 8; free");
-	}
-	stacks = at(kill_of(agent, "python", "/usr/bin/python3 tests/programs/seldom.py 31"),
-		    "stacks");
-	assert_between(share_in(stacks, "render"), 850, 1000);
-	for_each_event(stack, stacks) {
-		if (number(stack, "growth_bytes"))
-			assert_contains(dump(stack, "frames"), "{\"function\":\"render\"");
-	}
-	for (size_t i = 0; i < COUNT_OF(workers); i++) {
-		worker_tell(workers[i], "anon 300");
-		stacks = at(agent_await(agent, "oom_kill", cgroups[i]), "stacks");
-		assert_between(share_in(stacks, "main"), 900, 1000);
-		assert_near(number(json_array_get(stacks, 0), "bytes"), 200 * MIB, 40 * MIB);
-	}
-	agent_stop_lossy(agent);
-}
-
 static void a_spike_has_the_stacks_of_its_peak(void **state)
 {
 	struct agent *agent = agent_watch("bpf", ARGS("--stacks", "--period", "200ms"));
@@ -311,7 +281,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(what_is_held_is_blamed_and_what_is_freed_is_not),
 		TEST(a_victim_that_is_gone_has_its_stacks),
-		TEST(programs_that_have_long_been_idle_have_their_stacks),
 		TEST(a_spike_has_the_stacks_of_its_peak),
 		TEST(rows_that_are_left_out_are_not_read),
 		TEST(pages_of_another_cgroup_are_not_sampled),
