@@ -34,10 +34,12 @@ static void use_binary(void *path)
 
 void cgtide_do_without_sanitizers(void)
 {
-	if (!cgtide_is_sanitized())
+	char *other = getenv("TEST_UNSANITIZED_BINARY");
+
+	if (!other)
 		return;
 	at_teardown(use_binary, (void *)text("%s", getenv("TEST_BINARY")));
-	use_binary(getenv("TEST_UNSANITIZED_BINARY"));
+	use_binary(other);
 }
 
 static bool needs_switches(const struct launch *launch)
