@@ -12,7 +12,7 @@
 #define ALLOCATION_PYTHON_FRAMES 32
 #define ALLOCATION_CHUNK_WORDS 512 /* of the bitmap of sampled page frames, in one element */
 
-/* A program's first sample in each such span wakes user space. It is less than IMAGE_IDLE_S - 5. */
+/* A program's first sample in each such span wakes user space. */
 #define ALLOCATION_KNOWN_NS 20000000000ULL
 
 struct allocation_config {

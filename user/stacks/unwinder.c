@@ -12,6 +12,10 @@
 #define WAITING_BYTES_MAX (16 * 1024 * 1024UL)
 #define PATIENCE_US US_PER_S
 
+/* A process is idle shortly before the helper drops its image. Its next sample must wake us. */
+#define IDLE_US ((IMAGE_IDLE_S - 5) * US_PER_S)
+_Static_assert(ALLOCATION_KNOWN_NS / NS_PER_US < IDLE_US, "an idle process must wake the agent");
+
 /* A compiler at run time maps code all the time, so after this many readings come one a second. */
 #define EAGER_READINGS 64
 
@@ -266,8 +270,7 @@ static void sweep(struct unwinder *unwinder, uint64_t now_us)
 	HASH_ITER(hh, unwinder->processes, process, next) {
 		if (process->image && now_us >= process->read_us + PATIENCE_US)
 			give_up_on(unwinder, process);
-		else if (!process->image &&
-			 now_us >= process->used_us + (IMAGE_IDLE_S - 5) * US_PER_S)
+		else if (!process->image && now_us >= process->used_us + IDLE_US)
 			note_idle(unwinder, process, now_us);
 	}
 }
