@@ -48,7 +48,6 @@ static void play_round(int round, int port)
 
 static void churn_forks_kills_and_a_flapping_receiver(void **state)
 {
-	const char *sanitized = getenv("TEST_SANITIZED_BINARY");
 	const char *setting = getenv("TEST_SOAK_ROUNDS");
 	const int rounds = setting && *setting ? (int)strtol(setting, NULL, 10) : 10;
 	struct receiver *receiver = receiver_run("ndjson", "200 200 503 200 reset 200 lost loop");
@@ -57,7 +56,7 @@ static void churn_forks_kills_and_a_flapping_receiver(void **state)
 	struct agent *agent;
 	json_t *last;
 
-	require(sanitized && !setenv("TEST_BINARY", sanitized, 1));
+	cgtide_use_build("TEST_SANITIZED_BINARY");
 	agent = agent_watch("bpf", ARGS("--period", "100ms", "--processes", "--http", receiver->url,
 					"--state-dir", disk_path("state"), "--listen",
 					text("127.0.0.1:%d", port)));

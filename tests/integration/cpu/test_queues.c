@@ -28,8 +28,7 @@ static void two_threads_in_bursts_show_two_cores(void **state)
 
 	worker_do(worker, "pulse 2 200000 2000000 apart");
 	agent = agent_watch("bpf", ARGS("--period", "4s", "--samples"));
-	/* A period can hold part of a third pulse if the agent's start delays one, or it runs late.
-	 */
+	/* The first period, or one that runs late, can hold part of a third pulse. */
 	agent_await(agent, "sample", cgroup);
 	do
 		sample = agent_await(agent, "sample", cgroup);

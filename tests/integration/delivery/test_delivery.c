@@ -104,8 +104,7 @@ static void a_long_backlog_goes_out_within_each_limit(void **state)
 		config = text("%s%s", config,
 			      section(lasting_formats[i], receivers[i], "events = all"));
 	}
-	/* Slowly enough for storing to keep pace, or the outbox would be full before the fifteenth.
-	 */
+	/* Slowly enough for storing to keep pace, so that the outbox does not overflow. */
 	agent = watch_every("250ms", config);
 	for (int i = 0; i < 15; i++)
 		agent_await(agent, "sample", last);

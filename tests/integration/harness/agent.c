@@ -32,14 +32,19 @@ static void use_binary(void *path)
 	require(!setenv("TEST_BINARY", path, 1));
 }
 
+void cgtide_use_build(const char *variable)
+{
+	char *path = getenv(variable);
+
+	require(path);
+	at_teardown(use_binary, (void *)text("%s", getenv("TEST_BINARY")));
+	use_binary(path);
+}
+
 void cgtide_do_without_sanitizers(void)
 {
-	char *other = getenv("TEST_UNSANITIZED_BINARY");
-
-	if (!other)
-		return;
-	at_teardown(use_binary, (void *)text("%s", getenv("TEST_BINARY")));
-	use_binary(other);
+	if (cgtide_is_sanitized())
+		cgtide_use_build("TEST_UNSANITIZED_BINARY");
 }
 
 static bool needs_switches(const struct launch *launch)

@@ -28,6 +28,9 @@ struct launch {
 /* Whether it runs under ASan, whose own memory is far more than cgtide's. */
 bool cgtide_is_sanitized(void);
 
+/* For the rest of the test, runs the program that this environment variable names. */
+void cgtide_use_build(const char *variable);
+
 /* For the rest of a test that limits cgtide's memory. */
 void cgtide_do_without_sanitizers(void);
 
