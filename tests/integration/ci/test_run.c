@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 
+#include "integration/harness/reclaim.h"
 #include "integration/harness/runs.h"
 
 #define EACH_METHOD_TEST(test) SOURCE_TEST(test, "bpf"), SOURCE_TEST(test, "proc")
@@ -327,7 +328,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		EACH_METHOD_TEST(three_children_at_once_and_in_turn),
-		EACH_METHOD_TEST(shared_memory_counts_once_and_cache_not_at_all),
+		SOURCE_CACHE_TEST(shared_memory_counts_once_and_cache_not_at_all, "bpf"),
+		SOURCE_TEST(shared_memory_counts_once_and_cache_not_at_all, "proc"),
 		EACH_METHOD_TEST(a_burst_and_the_final_size),
 		EACH_METHOD_TEST(cpu_time_is_the_kernels),
 		EACH_METHOD_TEST(streams_and_statuses_pass_through),

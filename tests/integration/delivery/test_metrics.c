@@ -8,6 +8,7 @@
 
 #include "integration/harness/agent.h"
 #include "integration/harness/net.h"
+#include "integration/harness/reclaim.h"
 
 #define UID "11111111-2222-4333-8444-555555555555"
 
@@ -393,7 +394,7 @@ static void a_line_that_never_ends_is_cut_off(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(the_figures_are_the_kernels),
+		CACHE_TEST(the_figures_are_the_kernels),
 		TEST(promtool_accepts_hostile_names),
 		TEST(processes_have_no_pid_label),
 		TEST(prometheus_finds_a_spike_between_its_scrapes),

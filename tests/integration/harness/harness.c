@@ -19,6 +19,7 @@ struct undo {
 
 static struct undo *undos;
 static const char *evidence;
+static void (*before_failing)(const char *message);
 static char disk_directory[64];
 static char tmpfs_directory[64];
 
@@ -69,11 +70,20 @@ void harness_keep_evidence(const char *path)
 	evidence = path;
 }
 
+void harness_before_failing(void (*call)(const char *message))
+{
+	before_failing = call;
+}
+
 void harness_fail(const char *file, int line, const char *message)
 {
+	void (*call)(const char *message) = before_failing;
 	const char *log = evidence ? slurp(evidence) : NULL;
 	const size_t shown = 3000;
 
+	before_failing = NULL;
+	if (call)
+		call(message);
 	if (log)
 		fprintf(stderr, "The output ends:\n%s", log + MAX(strlen(log), shown) - shown);
 	fprintf(stderr, "%s:%d: %s\n", file, line, message);
@@ -242,6 +252,7 @@ static bool sweep(void)
 int harness_teardown(void **state)
 {
 	evidence = NULL;
+	before_failing = NULL;
 	while (undos) {
 		struct undo *undo = undos;
 

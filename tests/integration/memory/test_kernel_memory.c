@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Memory that causes no event on the LRU lists: its bursts, and the kernel's own counts of it. */
 #include "integration/harness/peaks.h"
+#include "integration/harness/reclaim.h"
 
 #define FAST ARGS("--period", "100ms", "--samples")
 
@@ -167,9 +168,9 @@ int main(void)
 		TEST(a_burst_of_pipe_buffers),
 		TEST(a_first_burst_is_exact),
 		TEST(a_burst_of_page_tables),
-		TEST(a_burst_of_slab),
+		CACHE_TEST(a_burst_of_slab),
 		EACH_SOURCE_TEST(partly_freed_huge_pages_are_not_the_kernels),
-		EACH_SOURCE_TEST(reclaimable_slab_is_told_apart),
+		EACH_SOURCE_CACHE_TEST(reclaimable_slab_is_told_apart),
 		TEST(a_kill_for_page_tables_says_so),
 		/* These two come last: v1 keeps sockets out of the usage. */
 		TEST(a_burst_of_tcp_buffers),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Memory figures against the kernel's files. */
 #include "integration/harness/agent.h"
+#include "integration/harness/reclaim.h"
 
 #define FAST ARGS("--period", "100ms", "--samples")
 
@@ -174,9 +175,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		EACH_SOURCE_TEST(anonymous_memory),
 		EACH_SOURCE_TEST(files_in_tmpfs_of_a_cgroup_older_than_the_run),
-		EACH_SOURCE_TEST(a_streamed_file_and_its_reclaim_while_idle),
-		EACH_SOURCE_TEST(the_cache_of_a_removed_child_stays_out),
-		TEST(a_subtree_too_large_to_walk),
+		EACH_SOURCE_CACHE_TEST(a_streamed_file_and_its_reclaim_while_idle),
+		EACH_SOURCE_CACHE_TEST(the_cache_of_a_removed_child_stays_out),
+		CACHE_TEST(a_subtree_too_large_to_walk),
 		EACH_SOURCE_TEST(the_limit_is_the_tightest_above),
 		EACH_SOURCE_TEST(a_limit_of_zero_is_a_limit),
 		EACH_SOURCE_TEST(a_sample_has_the_kernels_lifetime_peak),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Memory between samples. */
 #include "integration/harness/peaks.h"
+#include "integration/harness/reclaim.h"
 
 /* A burst that is freed at once should add its size to what the cgroup had. */
 static void assert_burst_is_seen(const char *commands)
@@ -173,12 +174,12 @@ int main(void)
 		TEST(a_burst_of_huge_pages),
 		TEST(a_burst_written_to_tmpfs),
 		TEST(two_processes_at_once),
-		TEST(a_burst_in_a_cgroup_full_of_cache),
+		CACHE_TEST(a_burst_in_a_cgroup_full_of_cache),
 		TEST(a_smaller_burst_after_a_larger_one),
 		TEST(a_burst_nears_the_limit_and_reaches_its_bucket),
-		TEST(writing_to_disk_is_no_peak),
+		CACHE_TEST(writing_to_disk_is_no_peak),
 		TEST(a_pod_has_the_peak_of_the_sum),
-		TEST(a_restarted_containers_cache_invents_no_peak),
+		CACHE_TEST(a_restarted_containers_cache_invents_no_peak),
 	};
 
 	return harness_main(tests);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Peaks of subtrees that have too many memory cgroups to walk. */
 #include "integration/harness/peaks.h"
+#include "integration/harness/reclaim.h"
 
 #define RESTARTS 40
 
@@ -190,13 +191,13 @@ static void many_small_logs_are_no_peak(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(a_pod_that_restarts_often),
-		TEST(a_pod_that_restarted_often_before_the_run),
+		CACHE_TEST(a_pod_that_restarts_often),
+		CACHE_TEST(a_pod_that_restarted_often_before_the_run),
 		TEST(a_burst_is_a_spike_near_the_limit),
-		TEST(bursts_in_turn_do_not_add_up),
+		CACHE_TEST(bursts_in_turn_do_not_add_up),
 		TEST(bursts_at_once_do),
-		TEST(cache_that_others_delete_hides_no_burst),
-		TEST(many_small_logs_are_no_peak),
+		CACHE_TEST(cache_that_others_delete_hides_no_burst),
+		CACHE_TEST(many_small_logs_are_no_peak),
 	};
 
 	return harness_main(tests);
