@@ -43,3 +43,20 @@ bool thread_join(pthread_t thread, uint64_t patience_us, bool interrupt)
 	}
 	return true;
 }
+
+void thread_init_condition(pthread_cond_t *condition)
+{
+	pthread_condattr_t monotonic;
+
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(condition, &monotonic);
+}
+
+bool thread_wait(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline_us)
+{
+	struct timeval limit = clock_timeval(deadline_us);
+	struct timespec deadline = { limit.tv_sec, limit.tv_usec * (long)NS_PER_US };
+
+	return !pthread_cond_timedwait(condition, lock, &deadline);
+}

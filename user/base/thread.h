@@ -14,3 +14,9 @@ int thread_start(pthread_t *thread, void *(*run)(void *context), void *context);
  * if it is stuck where no signal reaches, as on a dead network disk.
  */
 bool thread_join(pthread_t thread, uint64_t patience_us, bool interrupt);
+
+/* For thread_wait(), whose deadline a step of the wall clock must not move. */
+void thread_init_condition(pthread_cond_t *condition);
+
+/* Waits for @condition with @lock held. False once the monotonic clock has passed @deadline_us. */
+bool thread_wait(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline_us);

@@ -74,6 +74,7 @@ static enum status run(struct agent *agent)
 
 	sampler_run(sampler);
 	sampler_finish(sampler);
+	delivery_await_stats(agent->sinks.delivery);
 	report_new_losses(agent);
 	agent->report.losses = sinks_count_losses(&agent->sinks);
 	report(agent, "stopped");

@@ -200,6 +200,12 @@ void delivery_forget_absent(struct delivery *delivery)
 	drop_recalled(delivery, true);
 }
 
+void delivery_await_stats(struct delivery *delivery)
+{
+	if (delivery)
+		delivery_thread_await_stats(delivery->thread);
+}
+
 void delivery_read_stats(struct delivery *delivery, struct delivery_thread_stats *stats)
 {
 	delivery_thread_read_stats(delivery->thread, stats);

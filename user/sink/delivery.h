@@ -15,6 +15,9 @@ struct sink *delivery_sink(struct delivery *delivery);
 /* Call once the source has shown all its rows: the buckets of any others are forgotten. */
 void delivery_forget_absent(struct delivery *delivery);
 
+/* As delivery_thread_await_stats(). @delivery may be NULL. */
+void delivery_await_stats(struct delivery *delivery);
+
 void delivery_read_stats(struct delivery *delivery, struct delivery_thread_stats *stats);
 
 /* As delivery_thread_stop(). @delivery may be NULL. */

@@ -37,6 +37,8 @@ struct delivery_thread {
 	pthread_mutex_t lock;
 	struct parcel *queue;
 	uint64_t queued_bytes;
+	bool is_behind; /* @stats lack some parcel that has been posted */
+	pthread_cond_t published;
 	bool stopping;
 	struct delivery_thread_stats stats;
 };
@@ -59,6 +61,7 @@ void delivery_thread_post(struct delivery_thread *thread, struct parcel *parcel)
 	if (fits) {
 		DL_APPEND(thread->queue, parcel);
 		thread->queued_bytes += parcel_bytes(parcel);
+		thread->is_behind = true;
 	} else if (!parcel || !parcel->memo.erase) {
 		thread->stats.dropped++;
 	}
@@ -76,6 +79,16 @@ void delivery_thread_read_stats(struct delivery_thread *thread, struct delivery_
 	pthread_mutex_unlock(&thread->lock);
 }
 
+void delivery_thread_await_stats(struct delivery_thread *thread)
+{
+	uint64_t deadline_us = clock_monotonic_us() + FAREWELL_US;
+
+	pthread_mutex_lock(&thread->lock);
+	while (thread->is_behind && thread_wait(&thread->published, &thread->lock, deadline_us))
+		continue;
+	pthread_mutex_unlock(&thread->lock);
+}
+
 static void publish_stats(struct delivery_thread *thread)
 {
 	const struct outbox_stats *outbox = outbox_stats(thread->outbox);
@@ -86,6 +99,8 @@ static void publish_stats(struct delivery_thread *thread)
 		thread->stats.sent[i] = thread->senders[i].counts;
 		thread->stats.capped[i] = thread->quotas[i].withheld;
 	}
+	thread->is_behind = thread->queue;
+	pthread_cond_signal(&thread->published);
 	pthread_mutex_unlock(&thread->lock);
 }
 
@@ -297,6 +312,7 @@ int delivery_thread_start(const struct delivery_thread_config *config, store_mem
 	thread->config = *config;
 	thread->count = config->outbox.receiver_count;
 	pthread_mutex_init(&thread->lock, NULL);
+	thread_init_condition(&thread->published);
 	thread->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	result = thread->wake_fd < 0 ? error_errno(error, -errno, "cannot make an eventfd") :
 				       outbox_open(&config->outbox, &thread->outbox, error);

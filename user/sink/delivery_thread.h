@@ -32,6 +32,9 @@ int delivery_thread_start(const struct delivery_thread_config *config, store_mem
 /* Takes @parcel over, which may be NULL for one that could not be made. Never waits. */
 void delivery_thread_post(struct delivery_thread *thread, struct parcel *parcel);
 
+/* Waits until the stats cover all that has been posted, but for a few seconds at most. */
+void delivery_thread_await_stats(struct delivery_thread *thread);
+
 void delivery_thread_read_stats(struct delivery_thread *thread,
 				struct delivery_thread_stats *stats);
 

@@ -141,7 +141,6 @@ static void writer_free(struct writer *writer)
 int writer_start(const struct logfile *file, struct writer **started)
 {
 	struct writer *writer = calloc(1, sizeof(*writer));
-	pthread_condattr_t monotonic;
 	struct stat status;
 	int result;
 
@@ -154,9 +153,7 @@ int writer_start(const struct logfile *file, struct writer **started)
 	writer->broken_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	result = writer->work_fd < 0 || writer->broken_fd < 0 ? -errno : 0;
 	pthread_mutex_init(&writer->lock, NULL);
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&writer->progress, &monotonic);
+	thread_init_condition(&writer->progress);
 
 	if (!result)
 		result = thread_start(&writer->thread, run, writer);
@@ -222,10 +219,9 @@ uint64_t writer_queued_bytes(struct writer *writer)
 static int wait_below(struct writer *writer, uint64_t bytes, bool patient)
 {
 	while (writer->queued_bytes >= bytes && !writer->failure) {
-		struct timeval limit = clock_timeval(clock_monotonic_us() + PATIENCE_US);
-		struct timespec deadline = { limit.tv_sec, limit.tv_usec * (long)NS_PER_US };
+		uint64_t deadline_us = clock_monotonic_us() + PATIENCE_US;
 
-		if (pthread_cond_timedwait(&writer->progress, &writer->lock, &deadline) && !patient)
+		if (!thread_wait(&writer->progress, &writer->lock, deadline_us) && !patient)
 			return -ETIMEDOUT;
 	}
 	return writer->failure;

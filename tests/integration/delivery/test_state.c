@@ -155,6 +155,34 @@ static void a_full_outbox_drops_samples_first_and_oom_kills_last(void **state)
 		       count_missing(down, printed));
 }
 
+/* Rows that have just ended are reported last, so they are still on their way to the outbox. */
+static void the_last_event_counts_what_the_last_samples_evict(void **state)
+{
+	struct receiver *down = receiver_new("ndjson");
+	struct agent *agent;
+	json_t *last;
+
+	for (int i = 0; i < 300; i++)
+		cgroup_make_bare(text("%s/%d", cgroup_root(), i));
+	agent = agent_watch("bpf",
+			    ARGS("--state-dir", disk_path("state"), "--period", "1h", "--samples",
+				 "--http", down->url, "--outbox-size", "256Ki"));
+	kill(agent->child->pid, SIGSTOP);
+	for (int i = 0; i < 300; i++)
+		cgroup_remove_bare(text("%s/%d", cgroup_root(), i));
+	kill(agent->child->pid, SIGTERM);
+	kill(agent->child->pid, SIGCONT);
+	child_wait(agent->child);
+	agent_stop_lossy(agent);
+	last = json_array_get(agent->events, json_array_size(agent->events) - 1);
+
+	receiver_start(down, "200");
+	agent_stop(agent_watch("cgroupfs",
+			       ARGS(STATE, "--http", down->url, "--http-events", "agent")));
+	assert_between(count_missing(down, agent->events), 100, INT64_MAX);
+	assert_int_equal(number(last, "lost_deliveries"), count_missing(down, agent->events));
+}
+
 /* Monitoring and delivery go on, and the trouble is said and counted. */
 static struct agent *assert_goes_on(void (*prepare)(void), const char *message)
 {
@@ -278,6 +306,7 @@ int main(void)
 		TEST(format_1_opens_whole),
 		TEST(a_second_agent_is_refused),
 		TEST(a_full_outbox_drops_samples_first_and_oom_kills_last),
+		TEST(the_last_event_counts_what_the_last_samples_evict),
 		TEST(a_corrupt_database_is_set_aside),
 		TEST(a_newer_format_is_left_alone),
 		TEST(a_directory_that_cannot_be_written),
