@@ -3,45 +3,43 @@
 
 #include "base/util.h"
 
+#define SLOTS (WINDOW_STEPS + 1)
+
+/* The count starts high enough that a window never reaches back before zero. */
 static uint64_t step_at(uint64_t width_us, uint64_t now_us)
 {
-	return now_us / howmany(width_us, WINDOW_STEPS) + 1;
+	return now_us / howmany(width_us, WINDOW_STEPS) + SLOTS;
 }
 
-static void raise_step(struct window *window, uint64_t number, uint64_t value)
+static void raise_step(struct window *window, uint64_t number, uint64_t stored)
 {
-	size_t index = number % ARRAY_SIZE(window->steps);
-
-	if (number < window->steps[index].number)
+	if (number + WINDOW_STEPS < window->newest)
 		return;
-	if (number == window->steps[index].number)
-		value = MAX(value, window->steps[index].value);
-	window->steps[index].number = number;
-	window->steps[index].value = value;
+	for (uint64_t step = MAX(window->newest + 1, number - WINDOW_STEPS); step <= number; step++)
+		window->steps[step % SLOTS] = 0;
+	window->newest = MAX(window->newest, number);
+	window->steps[number % SLOTS] = MAX(window->steps[number % SLOTS], stored);
 }
 
 void window_add(struct window *window, uint64_t width_us, uint64_t now_us, uint64_t value)
 {
-	raise_step(window, step_at(width_us, now_us), value);
+	raise_step(window, step_at(width_us, now_us), value + 1);
 }
 
 void window_merge(struct window *window, const struct window *other)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(other->steps); i++)
-		raise_step(window, other->steps[i].number, other->steps[i].value);
+	for (uint64_t age = 0; other->newest && age < SLOTS; age++)
+		raise_step(window, other->newest - age,
+			   other->steps[(other->newest - age) % SLOTS]);
 }
 
 bool window_max(const struct window *window, uint64_t width_us, uint64_t now_us, uint64_t *value)
 {
-	uint64_t number = step_at(width_us, now_us);
-	bool found = false;
+	uint64_t oldest = MAX(step_at(width_us, now_us), window->newest) - WINDOW_STEPS;
+	uint64_t stored = 0;
 
-	*value = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(window->steps); i++) {
-		if (!window->steps[i].number || window->steps[i].number + WINDOW_STEPS < number)
-			continue;
-		*value = MAX(*value, window->steps[i].value);
-		found = true;
-	}
-	return found;
+	for (uint64_t step = oldest; step <= window->newest; step++)
+		stored = MAX(stored, window->steps[step % SLOTS]);
+	*value = subtract_or_zero(stored, 1);
+	return stored;
 }

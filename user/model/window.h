@@ -9,10 +9,9 @@
 
 /* All zero is empty. */
 struct window {
-	struct {
-		uint64_t number; /* of the step of time, plus one */
-		uint64_t value;
-	} steps[WINDOW_STEPS + 1];
+	uint64_t newest; /* the number of the last step of time that has a value */
+	/* By the step's number. Each is one more than the value, and zero for none. */
+	uint64_t steps[WINDOW_STEPS + 1];
 };
 
 /* A value stays for @width_us, and for at most a tenth longer. */

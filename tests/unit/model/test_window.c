@@ -23,9 +23,44 @@ static void a_value_stays_for_the_width_at_any_phase(void **state)
 	}
 }
 
+static void zero_is_a_value(void **state)
+{
+	struct window window = {};
+	uint64_t value;
+
+	assert_false(window_max(&window, WIDTH_US, 0, &value));
+	window_add(&window, WIDTH_US, 0, 0);
+	assert_true(window_max(&window, WIDTH_US, 0, &value));
+	assert_int_equal(value, 0);
+}
+
+/* In either order, and with any gap between their last values. */
+static void a_merged_value_keeps_its_age(void **state)
+{
+	for (uint64_t gap_us = 0; gap_us < 3 * WIDTH_US; gap_us += WIDTH_US / WINDOW_STEPS) {
+		for (size_t heir = 0; heir < 2; heir++) {
+			struct window windows[2] = {};
+			uint64_t value;
+
+			window_add(&windows[0], WIDTH_US, 0, 9);
+			window_add(&windows[1], WIDTH_US, gap_us, 1);
+			window_merge(&windows[heir], &windows[!heir]);
+			assert_true(window_max(&windows[heir], WIDTH_US, gap_us, &value));
+			assert_int_equal(value, gap_us <= WIDTH_US ? 9 : 1);
+			assert_true(
+				window_max(&windows[heir], WIDTH_US, gap_us + WIDTH_US, &value));
+			assert_int_equal(value, gap_us ? 1 : 9);
+		}
+	}
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { TEST(a_value_stays_for_the_width_at_any_phase) };
+	const struct CMUnitTest tests[] = {
+		TEST(a_value_stays_for_the_width_at_any_phase),
+		TEST(zero_is_a_value),
+		TEST(a_merged_value_keeps_its_age),
+	};
 
 	return unit_main(tests);
 }

@@ -17,7 +17,7 @@
 /* A client that sends this much that cannot be parsed yet is cut off. */
 #define INPUT_MAX_BYTES 16384
 
-/* By default libevent would take hundreds of system calls for a page. */
+/* By default libevent would take hundreds of system calls for a scrape. */
 #define WRITE_MAX_BYTES (1024 * 1024UL)
 
 /* A client that has asked for something counts as this much younger. */

@@ -20,7 +20,6 @@
 struct exporter {
 	struct exporter_config config;
 	struct registry *registry;
-	struct registry_snapshot snapshot;
 	struct event_base *loop;
 	struct server *server;
 	struct event *stop;
@@ -73,18 +72,12 @@ static uint64_t page_version(void *context)
 	return registry_version(exporter->registry) + report.polls + (report.source != NULL);
 }
 
-static bool render_page(void *context, struct bytes *out)
+static bool take_scrape(void *context, struct scrape *scrape)
 {
 	struct exporter *exporter = context;
 	struct self_report report = published(exporter, NULL);
 
-	if (!report.source)
-		return true;
-	if (!scrape_render(exporter->registry, &exporter->snapshot, report.source, out))
-		return false;
-	self_read_sinks(&report);
-	self_render(&report, out);
-	return true;
+	return scrape_take(scrape, exporter->registry, &report);
 }
 
 static void on_stop(evutil_socket_t fd, short what, void *loop)
@@ -102,7 +95,7 @@ static void *serve(void *loop)
 
 static int start(struct exporter *exporter, struct error *error)
 {
-	const struct server_page page = { exporter, is_alive, is_ready, page_version, render_page };
+	const struct server_page page = { exporter, is_alive, is_ready, page_version, take_scrape };
 	int result;
 
 	exporter->registry = registry_new(exporter->config.registry);
@@ -177,7 +170,6 @@ void exporter_free(struct exporter *exporter)
 	if (exporter->loop)
 		event_base_free(exporter->loop);
 	close_fd(&exporter->stop_fd);
-	registry_snapshot_release(&exporter->snapshot);
 	registry_free(exporter->registry);
 	free(exporter);
 }

@@ -130,12 +130,11 @@ static void drop_rows(struct registry_snapshot *snapshot)
 {
 	BYTES_FOR_EACH(struct registry_row, row, &snapshot->rows)
 		free(row->location.path);
-	bytes_clear(&snapshot->rows);
+	bytes_release(&snapshot->rows);
 }
 
 static bool copy_rows(const struct label_sets *sets, struct registry_snapshot *snapshot)
 {
-	drop_rows(snapshot);
 	snapshot->omitted_rows = 0;
 	for (const struct member *each = sets->members; each; each = each->hh.next) {
 		struct registry_row *row;
@@ -197,13 +196,13 @@ bool registry_list_series(struct registry *registry, struct registry_snapshot *s
 	is_whole = copy_series(sets, snapshot);
 	memcpy(snapshot->events, registry->events, sizeof(snapshot->events));
 	unlock(registry);
+	drop_rows(snapshot);
 	return is_whole;
 }
 
 void registry_snapshot_release(struct registry_snapshot *snapshot)
 {
 	drop_rows(snapshot);
-	bytes_release(&snapshot->rows);
 	bytes_release(&snapshot->series);
 	bytes_release(&snapshot->labels);
 }

@@ -5,29 +5,31 @@
 
 #include "format/prometheus.h"
 
-static struct sized_text labels_of(const struct registry_snapshot *snapshot,
-				   const struct registry_series *series)
+/* A family below these is that of the metric with its number. */
+enum {
+	FAMILY_INFO = METRIC_COUNT,
+	FAMILY_STALLS,
+	FAMILY_STALLED,
+	FAMILY_COUNT,
+};
+
+static const struct metric_info *describe(size_t family)
 {
-	return (struct sized_text){ (const char *)snapshot->labels.data + series->labels_at,
-				    series->labels_size };
+	static const struct metric_info others[] = {
+		[FAMILY_INFO -
+		 METRIC_COUNT] = { .family = "row_info",
+				   .help = "1, with the row's runtime and the kind of its workload." },
+		[FAMILY_STALLS - METRIC_COUNT] = { .family = "stalls_total",
+						   .help = "Stalls that have started." },
+		[FAMILY_STALLED -
+			METRIC_COUNT] = { .family = "stalled", .help = "1 while a stall goes on." },
+	};
+
+	return family < METRIC_COUNT ? &metric_table[family] : &others[family - METRIC_COUNT];
 }
 
-static void render_family(const struct registry_snapshot *snapshot, enum metric metric,
-			  struct bytes *out)
-{
-	const struct metric_info *info = &metric_table[metric];
-	struct sized_text name = { info->family, strlen(info->family) };
-
-	prometheus_family(out, info->family, info->help);
-	BYTES_FOR_EACH(const struct registry_series, series, &snapshot->series) {
-		if (metrics_has(&series->metrics, metric))
-			prometheus_sized_sample(out, name, labels_of(snapshot, series), info->unit,
-						metrics_get(&series->metrics, metric));
-	}
-}
-
-static void render_with(struct sized_text labels, const char *more, const char *family,
-			uint64_t value, struct bytes *out)
+static void write_with(struct sized_text labels, const char *more, size_t family, uint64_t value,
+		       struct bytes *out)
 {
 	CLEANUP(bytes_release) struct bytes all = {};
 
@@ -36,41 +38,72 @@ static void render_with(struct sized_text labels, const char *more, const char *
 	if (all.failed)
 		out->failed = true;
 	else
-		prometheus_sample(out, family, (const char *)all.data, UNIT_COUNT, value);
+		prometheus_sample(out, describe(family)->family, (const char *)all.data, UNIT_COUNT,
+				  value);
 }
 
 /* A row gets the series of a cause with its first such stall, since most never have any. */
-static void render_stalls(const struct registry_snapshot *snapshot, bool is_count,
-			  struct bytes *out)
+static void write_stalls(const struct registry_series *series, struct sized_text labels,
+			 size_t family, struct bytes *out)
 {
-	const char *family = is_count ? "stalls_total" : "stalled";
 	char label[64];
 
-	prometheus_family(out, family,
-			  is_count ? "Stalls that have started." : "1 while a stall goes on.");
-	BYTES_FOR_EACH(const struct registry_series, series, &snapshot->series) {
-		for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-			if (!series->stalls[cause])
-				continue;
-			snprintf(label, sizeof(label), ",cause=\"%s\"", cause_names[cause]);
-			render_with(labels_of(snapshot, series), label, family,
-				    is_count ? series->stalls[cause] : series->stalled >> cause & 1,
-				    out);
-		}
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+		if (!series->stalls[cause])
+			continue;
+		snprintf(label, sizeof(label), ",cause=\"%s\"", cause_names[cause]);
+		write_with(labels, label, family,
+			   family == FAMILY_STALLS ? series->stalls[cause] :
+						     series->stalled >> cause & 1,
+			   out);
 	}
 }
 
-static void render_info(const struct registry_snapshot *snapshot, struct bytes *out)
+/* Returns whether it has come to the end of the cursor's family. */
+static bool write_family(const struct registry_snapshot *snapshot, struct scrape_cursor *cursor,
+			 size_t enough, struct bytes *out)
 {
-	prometheus_family(out, "row_info",
-			  "1, with the row's runtime and the kind of its workload.");
-	BYTES_FOR_EACH(const struct registry_series, series, &snapshot->series) {
-		if (series->info[0])
-			render_with(labels_of(snapshot, series), series->info, "row_info", 1, out);
+	const struct registry_series *all = (const void *)snapshot->series.data;
+	const size_t count = snapshot->series.size / sizeof(*all);
+	const size_t family = cursor->family;
+	const struct metric_info *info = describe(family);
+	const struct sized_text name = { info->family, strlen(info->family) };
+
+	if (!cursor->series)
+		prometheus_family(out, info->family, info->help);
+	while (cursor->series < count) {
+		const struct registry_series *series = &all[cursor->series++];
+		struct sized_text labels = {
+			(const char *)snapshot->labels.data + series->labels_at, series->labels_size
+		};
+
+		if (family < METRIC_COUNT && metrics_has(&series->metrics, family))
+			prometheus_sized_sample(out, name, labels, info->unit,
+						metrics_get(&series->metrics, family));
+		else if (family == FAMILY_INFO && series->info[0])
+			write_with(labels, series->info, family, 1, out);
+		else if (family > FAMILY_INFO)
+			write_stalls(series, labels, family, out);
+		if (out->size >= enough)
+			break;
 	}
+	return cursor->series == count;
 }
 
-static void render_own(const struct registry_snapshot *snapshot, struct bytes *out)
+bool scrape_write(const struct scrape *scrape, struct scrape_cursor *cursor, size_t enough,
+		  struct bytes *out)
+{
+	for (; scrape->own.size && cursor->family < FAMILY_COUNT; cursor->family++) {
+		if (describe(cursor->family)->family &&
+		    !write_family(&scrape->snapshot, cursor, enough, out))
+			return true;
+		cursor->series = 0;
+	}
+	bytes_put(out, scrape->own.data, scrape->own.size);
+	return false;
+}
+
+static void write_counts(const struct registry_snapshot *snapshot, struct bytes *out)
 {
 	char labels[64];
 
@@ -84,9 +117,13 @@ static void render_own(const struct registry_snapshot *snapshot, struct bytes *o
 	}
 }
 
-bool scrape_render(struct registry *registry, struct registry_snapshot *snapshot,
-		   const struct source *source, struct bytes *out)
+bool scrape_take(struct scrape *scrape, struct registry *registry, struct self_report *report)
 {
+	struct registry_snapshot *snapshot = &scrape->snapshot;
+	const struct source *source = report->source;
+
+	if (!source)
+		return true;
 	if (!registry_list_rows(registry, snapshot))
 		return false;
 	BYTES_FOR_EACH(struct registry_row, each, &snapshot->rows) {
@@ -101,13 +138,27 @@ bool scrape_render(struct registry *registry, struct registry_snapshot *snapshot
 		if (source->sees_oom_kills)
 			series->metrics.known |= BIT(METRIC_OOM_KILLS) | BIT(METRIC_FAILED_EXITS);
 	}
-	for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-		if (metric_table[metric].family)
-			render_family(snapshot, metric, out);
-	}
-	render_info(snapshot, out);
-	render_own(snapshot, out);
-	render_stalls(snapshot, true, out);
-	render_stalls(snapshot, false, out);
-	return true;
+	bytes_clear(&scrape->own);
+	write_counts(snapshot, &scrape->own);
+	self_read_sinks(report);
+	self_render(report, &scrape->own);
+	return !scrape->own.failed;
+}
+
+struct scrape *scrape_new(void)
+{
+	struct scrape *scrape = calloc(1, sizeof(*scrape));
+
+	if (scrape)
+		scrape->references = 1;
+	return scrape;
+}
+
+void scrape_unref(struct scrape *scrape)
+{
+	if (!scrape || --scrape->references)
+		return;
+	registry_snapshot_release(&scrape->snapshot);
+	bytes_release(&scrape->own);
+	free(scrape);
 }

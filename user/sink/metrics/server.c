@@ -15,28 +15,24 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "sink/metrics/clients.h"
+#include "sink/metrics/reply.h"
 
 #define IDLE_TIMEOUT_S 75 /* past a scrape interval of a minute */
 #define HEADERS_MAX_BYTES 8192
-#define PAGE_AGE_MAX_US US_PER_S
-/* Scrapes get at most about this share of a CPU: one part in so many. */
-#define RENDER_SHARE 10
-
-/* Shared by all who are being sent it, so that slow clients cost no copy each. */
-struct page {
-	unsigned int references;
-	struct bytes text;
-};
+#define SCRAPE_AGE_MAX_US US_PER_S
+/* Taking the figures, which reads files and holds the registry, gets one part in so many of a CPU.
+ */
+#define TAKING_SHARE 10
 
 struct server {
 	struct server_page source;
 	struct evhttp *http;
 	struct clients *clients;
 
-	struct page *page;
+	struct scrape *scrape;
 	uint64_t version;
-	uint64_t rendered_us;
-	uint64_t render_cost_us;
+	uint64_t taken_us;
+	uint64_t cost_us;
 };
 
 struct address {
@@ -69,49 +65,34 @@ int server_check_address(const char *address, struct error *error)
 	return split_address(address, &(struct address){}, error);
 }
 
-static void page_unref(const void *data, size_t length, void *context)
+static bool scrape_will_do(const struct server *server, uint64_t version)
 {
-	struct page *page = context;
+	uint64_t age_us = clock_monotonic_us() - server->taken_us;
 
-	if (!page || --page->references)
-		return;
-	bytes_release(&page->text);
-	free(page);
+	return server->scrape && (age_us < server->cost_us * TAKING_SHARE ||
+				  (version == server->version && age_us < SCRAPE_AGE_MAX_US));
 }
 
-static bool page_will_do(const struct server *server, uint64_t version)
-{
-	uint64_t age_us = clock_monotonic_us() - server->rendered_us;
-
-	return server->page && (age_us < server->render_cost_us * RENDER_SHARE ||
-				(version == server->version && age_us < PAGE_AGE_MAX_US));
-}
-
-/* A page that no client is still being sent is written over, to spare faulting new memory in. */
-static void refresh_page(struct server *server)
+/* A scrape that no client is still being sent is written over, to spare faulting new memory in. */
+static void refresh_scrape(struct server *server)
 {
 	uint64_t version = server->source.version(server->source.context);
 	uint64_t start_us = clock_monotonic_us();
-	struct page *page = server->page;
 
-	if (page_will_do(server, version))
+	if (scrape_will_do(server, version))
 		return;
-	if (!page || page->references > 1) {
-		page_unref(NULL, 0, page);
-		server->page = page = calloc(1, sizeof(*page));
+	if (!server->scrape || server->scrape->references > 1) {
+		scrape_unref(server->scrape);
+		server->scrape = scrape_new();
 	}
-	if (!page)
-		return;
-	page->references = 1;
-	bytes_clear(&page->text);
-	if (!server->source.render(server->source.context, &page->text) || page->text.failed) {
-		page_unref(NULL, 0, page);
-		server->page = NULL;
+	if (!server->scrape || !server->source.take(server->source.context, server->scrape)) {
+		scrape_unref(server->scrape);
+		server->scrape = NULL;
 		return;
 	}
 	server->version = version;
-	server->rendered_us = clock_monotonic_us();
-	server->render_cost_us = MIN(server->rendered_us - start_us, PAGE_AGE_MAX_US);
+	server->taken_us = clock_monotonic_us();
+	server->cost_us = MIN(server->taken_us - start_us, SCRAPE_AGE_MAX_US);
 }
 
 static void reply(struct evhttp_request *request, int status, const char *reason)
@@ -125,21 +106,15 @@ static void reply(struct evhttp_request *request, int status, const char *reason
 
 static void serve_metrics(struct server *server, struct evhttp_request *request)
 {
-	struct evbuffer *body = evhttp_request_get_output_buffer(request);
-	struct page *page;
-
-	refresh_page(server);
-	page = server->page;
-	if (!page) {
-		reply(request, HTTP_INTERNAL, "Out of Memory");
-		return;
-	}
-	if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD && page->text.size &&
-	    !evbuffer_add_reference(body, page->text.data, page->text.size, page_unref, page))
-		page->references++;
 	evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
 			  "text/plain; version=0.0.4; charset=utf-8");
-	evhttp_send_reply(request, HTTP_OK, "OK", NULL);
+	if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD) {
+		evhttp_send_reply(request, HTTP_OK, "OK", NULL);
+		return;
+	}
+	refresh_scrape(server);
+	if (!server->scrape || !reply_start(request, server->scrape))
+		evhttp_send_error(request, HTTP_INTERNAL, "Out of Memory");
 }
 
 static void on_request(struct evhttp_request *request, void *context)
@@ -257,6 +232,6 @@ void server_close(struct server *server)
 	if (server->http)
 		evhttp_free(server->http);
 	clients_free(server->clients);
-	page_unref(NULL, 0, server->page);
+	scrape_unref(server->scrape);
 	free(server);
 }

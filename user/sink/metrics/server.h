@@ -5,18 +5,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/bytes.h"
 #include "base/error.h"
 
 struct event_base;
+struct scrape;
 
 struct server_page {
 	void *context;
 	bool (*is_alive)(void *context);
 	bool (*is_ready)(void *context);
-	/* The page is made again only once this has changed, or it is some seconds old. */
+	/* The figures are taken again only once this has changed, or they are a second old. */
 	uint64_t (*version)(void *context);
-	bool (*render)(void *context, struct bytes *out); /* false without memory */
+	bool (*take)(void *context, struct scrape *scrape); /* false without memory */
 };
 
 struct server;
