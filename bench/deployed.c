@@ -89,6 +89,14 @@ void bench_deployed_1000(void **state)
 	deploy(1000);
 }
 
+/* Of its resident memory, which the kernel keeps track of between our looks. */
+static double mib_below_peak(const struct child *agent)
+{
+	const char *status = text("/proc/%d/status", agent->pid);
+
+	return (double)(number_in(status, "VmHWM:") - number_in(status, "VmRSS:")) / 1024;
+}
+
 /* With a history that is full, so that it also folds and drops. */
 void bench_soak(void **state)
 {
@@ -107,6 +115,8 @@ void bench_soak(void **state)
 			       text("memory as deployed, run %d", start),
 			       text("after %d jobs", 1000 * storms), "MiB");
 		}
+		report(footprint_mib(agent->child) + mib_below_peak(agent->child),
+		       text("memory as deployed, run %d", start), "at its peak", "MiB");
 		dismiss(scraper);
 		agent_stop_lossy(agent);
 	}
