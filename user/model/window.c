@@ -23,7 +23,12 @@ static void raise_step(struct window *window, uint64_t number, uint64_t stored)
 
 void window_add(struct window *window, uint64_t width_us, uint64_t now_us, uint64_t value)
 {
-	raise_step(window, step_at(width_us, now_us), value + 1);
+	uint64_t number = step_at(width_us, now_us);
+
+	/* The clock has been set back. */
+	if (number + WINDOW_STEPS < window->newest)
+		*window = (struct window){};
+	raise_step(window, number, value + 1);
 }
 
 void window_merge(struct window *window, const struct window *other)

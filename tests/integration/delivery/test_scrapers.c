@@ -95,6 +95,17 @@ static void each_kind_of_client_gets_all_of_it(void **state)
 	agent_stop(agent);
 }
 
+/* As `nc -N` and socat do. */
+static void a_client_may_close_its_side_after_asking(void **state)
+{
+	struct agent *agent = listen_to_many_rows();
+	int fd = ask("GET /metrics HTTP/1.0\r\n\r\n");
+
+	require(!shutdown(fd, SHUT_WR));
+	assert_has_every_row(body_from(fd));
+	agent_stop(agent);
+}
+
 static void a_slow_client_gets_the_moment_at_which_it_asked(void **state)
 {
 	struct agent *agent = listen_to_many_rows();
@@ -146,6 +157,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(each_kind_of_client_gets_all_of_it),
+		TEST(a_client_may_close_its_side_after_asking),
 		TEST(a_slow_client_gets_the_moment_at_which_it_asked),
 		TEST(clients_that_never_finish_leave_nothing_behind),
 		TEST(the_page_is_never_held_whole),

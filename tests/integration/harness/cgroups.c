@@ -32,6 +32,7 @@ static char root[PATH_MAX / 2 + 64];
 static char refuge[PATH_MAX]; /* on v2, where we moved to so as to leave our own cgroup empty */
 static const char *obstacle;
 static bool root_made;
+static bool has_memory_limits;
 
 bool cgroups_are_v1(void)
 {
@@ -155,6 +156,7 @@ bool cgroups_sweep(void)
 {
 	bool clean = true;
 
+	has_memory_limits = false;
 	for (size_t i = 0; i < hierarchy_count; i++) {
 		const struct hierarchy *hierarchy = &hierarchies[i];
 		size_t keep = strlen(hierarchy->mount) + hierarchy->existing;
@@ -284,6 +286,7 @@ static const char *cpu_file(const char *path, const char *name)
 
 void cgroup_limit_memory(const char *path, int64_t bytes)
 {
+	has_memory_limits |= strcmp(path, root) != 0;
 	require(spit(cgroup_file(path, pick("memory.limit_in_bytes", "memory.max")),
 		     text("%ld", bytes)));
 	/* Swap would turn an OOM kill into a long wait. */
@@ -313,10 +316,16 @@ void cgroup_limit_cpu(const char *path, int64_t quota_us, int64_t period_us)
 
 void cgroup_reclaim(const char *path)
 {
+	has_memory_limits = true;
 	/* v2 takes all that it can when the soft limit is lowered. */
 	require(spit(cgroup_file(path, pick("memory.force_empty", "memory.high")), "0"));
 	if (!cgroups_are_v1())
 		require(spit(cgroup_file(path, "memory.high"), "max"));
+}
+
+bool cgroups_have_memory_limits(void)
+{
+	return has_memory_limits;
 }
 
 int64_t kernel_cgroup_id(const char *path)

@@ -45,6 +45,9 @@ void cgroup_request_cpu(const char *path, int64_t millicores);
 /* Has the kernel take what page cache it can. */
 void cgroup_reclaim(const char *path);
 
+/* Whether this test has done that, or has limited the memory of a cgroup below its root. */
+bool cgroups_have_memory_limits(void);
+
 /* Brings memory.stat up to date, which a mere read may not. kernel_stat() does so too. */
 void flush_statistics(void);
 

@@ -77,13 +77,9 @@ void harness_before_failing(void (*call)(const char *message))
 
 void harness_fail(const char *file, int line, const char *message)
 {
-	void (*call)(const char *message) = before_failing;
 	const char *log = evidence ? slurp(evidence) : NULL;
 	const size_t shown = 3000;
 
-	before_failing = NULL;
-	if (call)
-		call(message);
 	if (log)
 		fprintf(stderr, "The output ends:\n%s", log + MAX(strlen(log), shown) - shown);
 	fprintf(stderr, "%s:%d: %s\n", file, line, message);
@@ -111,8 +107,14 @@ void harness_require_guest(void)
 void harness_between(int64_t value, int64_t low, int64_t high, const char *what, const char *file,
 		     int line)
 {
-	if (value < low || value > high)
-		harness_fail(file, line, text("%s is %ld, not %ld to %ld", what, value, low, high));
+	const char *message;
+
+	if (value >= low && value <= high)
+		return;
+	message = text("%s is %ld, not %ld to %ld", what, value, low, high);
+	if (before_failing)
+		before_failing(message);
+	harness_fail(file, line, message);
 }
 
 void harness_near(int64_t value, int64_t expected, int64_t tolerance, const char *what,

@@ -49,7 +49,7 @@ void harness_fail(const char *file, int line, const char *message) __attribute__
 /* The end of the file at @path is shown if this test fails. */
 void harness_keep_evidence(const char *path);
 
-/* Has @call called first if this test fails. cmocka's own assertions do not call it. */
+/* Has @call called first if this test fails by a figure that is out of its bounds. */
 void harness_before_failing(void (*call)(const char *message));
 
 #define fail_with(...) harness_fail(__FILE__, __LINE__, text(__VA_ARGS__))

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <glob.h>
 
+#include "cgroups.h"
+
 #define ATTEMPTS 5
 
 /* From Linux 6.5, and so not in Debian 12's headers. */
@@ -58,6 +60,9 @@ static void start_again_if_reclaimed(const char *failure)
 	struct reclaim now = reclaim_so_far();
 	int64_t for_limits = now.for_limits - before.for_limits;
 
+	/* Older kernels leave reclaim for a cgroup out of that counter. */
+	if (!for_limits && cgroups_have_memory_limits())
+		return;
 	if (evicted_pages() > for_limits || (!for_limits && now.touched > before.touched)) {
 		print_message("starting again, since the host reclaimed memory, and then: %s\n",
 			      failure);

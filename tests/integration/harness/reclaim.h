@@ -2,7 +2,7 @@
 /*
  * Tests that need their page cache or slab to stay where they put it. A host with DAMON or another
  * proactive reclaimer may at any moment evict clean pages, and make dirty ones active. Such a test
- * starts again if it fails after the kernel's counters show that, and fails as any other if not.
+ * starts again if a figure is out of bounds and the kernel's counters show such reclaim.
  */
 #pragma once
 

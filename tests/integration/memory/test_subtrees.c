@@ -42,9 +42,9 @@ static void assert_burst_of_pod_is_seen(struct agent *agent)
 	struct summit summit;
 	json_t *event;
 
-	cgroup_limit_memory(pod, 240 * MIB);
 	/* The logs are half as large again, since a host may reclaim idle cache. */
 	assert_between(kernel_usage(pod), RESTARTS * MIB * 2, INT64_MAX);
+	cgroup_limit_memory(pod, 240 * MIB);
 	worker_do(worker, "anon 220");
 	summit = summit_of(pod);
 	/* On 5.10 the pod's file stays up to 32 pages behind for each removed cgroup. */

@@ -34,6 +34,17 @@ static void zero_is_a_value(void **state)
 	assert_int_equal(value, 0);
 }
 
+static void it_starts_afresh_when_the_clock_is_set_back(void **state)
+{
+	struct window window = {};
+	uint64_t value;
+
+	window_add(&window, WIDTH_US, 9 * WIDTH_US, 9);
+	window_add(&window, WIDTH_US, WIDTH_US, 5);
+	assert_true(window_max(&window, WIDTH_US, WIDTH_US, &value));
+	assert_int_equal(value, 5);
+}
+
 /* In either order, and with any gap between their last values. */
 static void a_merged_value_keeps_its_age(void **state)
 {
@@ -59,6 +70,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_value_stays_for_the_width_at_any_phase),
 		TEST(zero_is_a_value),
+		TEST(it_starts_afresh_when_the_clock_is_set_back),
 		TEST(a_merged_value_keeps_its_age),
 	};
 

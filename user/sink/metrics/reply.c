@@ -3,6 +3,7 @@
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
+#include <event2/event.h>
 #include <event2/http.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -44,6 +45,7 @@ static void send_piece(struct evhttp_connection *connection, void *context)
 {
 	struct reply *reply = context;
 	struct evbuffer *body = evhttp_request_get_output_buffer(reply->request);
+	struct bufferevent *socket = evhttp_connection_get_bufferevent(connection);
 	struct bytes *piece = &reply->piece;
 	bool has_more;
 
@@ -52,17 +54,18 @@ static void send_piece(struct evhttp_connection *connection, void *context)
 	/* The status has been sent, so only a broken connection can tell that a part is missing. */
 	if (piece->failed || (piece->size && evbuffer_add_reference(body, piece->data, piece->size,
 								    reply_unref, reply))) {
-		bufferevent_trigger_event(evhttp_connection_get_bufferevent(connection),
-					  BEV_EVENT_ERROR, BEV_TRIG_DEFER_CALLBACKS);
+		bufferevent_trigger_event(socket, BEV_EVENT_ERROR, BEV_TRIG_DEFER_CALLBACKS);
 		return;
 	}
 	reply->references += piece->size != 0;
 	evhttp_send_reply_chunk_with_cb(reply->request, body, has_more ? send_piece : NULL, reply);
-	if (has_more)
-		return;
-	evhttp_connection_set_closecb(connection, NULL, NULL);
-	evhttp_send_reply_end(reply->request);
-	reply_unref(NULL, 0, reply);
+	if (!has_more) {
+		evhttp_connection_set_closecb(connection, NULL, NULL);
+		evhttp_send_reply_end(reply->request);
+		reply_unref(NULL, 0, reply);
+	}
+	/* libevent would take a client that has only closed its own side for one that has gone. */
+	bufferevent_disable(socket, EV_READ);
 }
 
 /* HTTP/1.0 has no chunks, so its connection must end with the text. 1.1 keeps it without asking. */
