@@ -47,14 +47,6 @@ static int64_t scaled_metric(const char *page, const char *name, double scale)
 	return llround(metric_in(page, name) * scale);
 }
 
-static void assert_promtool_accepts(const char *page)
-{
-	require(spit(disk_path("page"), page));
-	require(child_wait(start_tool(disk_path("page"), ARGS("promtool", "check", "metrics"))) ==
-		0);
-	assert_string_equal(slurp(disk_path("promtool.log")), "");
-}
-
 static void the_figures_are_the_kernels(void **state)
 {
 	struct agent *agent = listen_with(NULL);

@@ -48,8 +48,7 @@ static void assert_has_every_row(const char *page)
 	assert_int_equal(count_in(page, "\ncgtide_memory_working_set_bytes{"), ROWS + 2);
 	assert_int_equal(count_in(page, "\ncgtide_oom_kills_total{"), ROWS + 2);
 	assert_between(count_in(page, LAST_FAMILY), 1, INT64_MAX);
-	require(spit(disk_path("page"), page));
-	require(!child_wait(start_tool(disk_path("page"), ARGS("promtool", "check", "metrics"))));
+	assert_promtool_accepts(page);
 }
 
 /* Returns once the answer has begun. */

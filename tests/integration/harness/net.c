@@ -5,6 +5,8 @@
 #include <math.h>
 #include <sys/socket.h>
 
+#include "children.h"
+
 static struct sockaddr_in loopback(int port)
 {
 	return (struct sockaddr_in){ AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
@@ -123,4 +125,12 @@ const char *await_metric(int port, const char *series, double least)
 			fail_with("%s stays under %g in: %.6000s", series, least, page);
 		usleep(50 * MS);
 	}
+}
+
+void assert_promtool_accepts(const char *page)
+{
+	require(spit(disk_path("page"), page));
+	require(child_wait(start_tool(disk_path("page"), ARGS("promtool", "check", "metrics"))) ==
+		0);
+	assert_string_equal(slurp(disk_path("promtool.log")), "");
 }

@@ -32,3 +32,6 @@ double metric_in(const char *page, const char *series);
 
 /* Scrapes until that sample is at least @least, and returns the page. */
 const char *await_metric(int port, const char *series, double least);
+
+/* With no complaint, not even a hint. */
+void assert_promtool_accepts(const char *page);

@@ -56,8 +56,7 @@ struct registry_snapshot {
 /* Fills in the rows. False without memory. */
 bool registry_list_rows(struct registry *registry, struct registry_snapshot *snapshot);
 
-/* Takes in what has been read for those, drops them, and fills in the rest. False without memory.
- */
+/* Takes in what was read for those, drops them, and fills in the rest. False without memory. */
 bool registry_list_series(struct registry *registry, struct registry_snapshot *snapshot);
 
 void registry_snapshot_release(struct registry_snapshot *snapshot);

@@ -12,8 +12,8 @@
 #define PIECE_BYTES (192 * 1024UL)
 
 struct reply {
-	unsigned int
-		references; /* one until it has ended, and one while libevent holds the piece */
+	/* One until it has ended, and one while libevent holds the piece. */
+	unsigned int references;
 	struct evhttp_request *request;
 	struct scrape *scrape;
 	struct scrape_cursor cursor;

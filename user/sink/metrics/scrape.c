@@ -15,14 +15,12 @@ enum {
 
 static const struct metric_info *describe(size_t family)
 {
-	static const struct metric_info others[] = {
-		[FAMILY_INFO -
-		 METRIC_COUNT] = { .family = "row_info",
-				   .help = "1, with the row's runtime and the kind of its workload." },
-		[FAMILY_STALLS - METRIC_COUNT] = { .family = "stalls_total",
-						   .help = "Stalls that have started." },
-		[FAMILY_STALLED -
-			METRIC_COUNT] = { .family = "stalled", .help = "1 while a stall goes on." },
+	/* In the order of their numbers. */
+	static const struct metric_info others[FAMILY_COUNT - METRIC_COUNT] = {
+		{ .family = "row_info",
+		  .help = "1, with the row's runtime and the kind of its workload." },
+		{ .family = "stalls_total", .help = "Stalls that have started." },
+		{ .family = "stalled", .help = "1 while a stall goes on." },
 	};
 
 	return family < METRIC_COUNT ? &metric_table[family] : &others[family - METRIC_COUNT];

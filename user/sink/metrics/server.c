@@ -21,8 +21,7 @@
 #define IDLE_TIMEOUT_S 75 /* past a scrape interval of a minute */
 #define HEADERS_MAX_BYTES 8192
 #define SCRAPE_AGE_MAX_US US_PER_S
-/* Taking the figures, which reads files and holds the registry, gets one part in so many of a CPU.
- */
+/* Taking the figures, which reads files, gets at most one part in so many of a CPU. */
 #define TAKING_SHARE 10
 
 struct server {
