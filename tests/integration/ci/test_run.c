@@ -50,6 +50,33 @@ static void shared_memory_counts_once_and_cache_not_at_all(void **method)
 		    20);
 }
 
+static const char *workload_as_launcher(void)
+{
+	require(!symlink(workload_path(), disk_path("npm")));
+	return text("%s start", disk_path("npm"));
+}
+
+/* Node starts a program by forking, and until exec() that child looks like a second launcher. */
+static void a_launcher_is_left_out_once_while_it_forks(void **method)
+{
+	json_t *report = run_report(
+		FED("anon 60\ncopies 1 2500; borrower 300"),
+		SHELL(*method, "%s | (read -r grown; echo 'anon 40; sleep 2000' | %s; cat)",
+		      workload_as_launcher(), workload_path()));
+
+	assert_near(number(report, "launcher_bytes"), 60 * MIB, MIB);
+	assert_peak(report, 40);
+}
+
+/* This one is so large that the kernel frees its pages over several samples. */
+static void a_launcher_is_left_out_while_it_exits(void **method)
+{
+	assert_peak(run_report(FED("anon 600; sleep 1500"),
+			       SHELL(*method, "%s; echo 'anon 20; sleep 3500' | %s",
+				     workload_as_launcher(), workload_path())),
+		    20);
+}
+
 static void a_burst_and_the_final_size(void **method)
 {
 	json_t *report = run_report(FED("anon 80; free; sleep 100; anon 20; sleep 400"),
@@ -330,6 +357,8 @@ int main(void)
 		EACH_METHOD_TEST(three_children_at_once_and_in_turn),
 		SOURCE_CACHE_TEST(shared_memory_counts_once_and_cache_not_at_all, "bpf"),
 		SOURCE_TEST(shared_memory_counts_once_and_cache_not_at_all, "proc"),
+		EACH_METHOD_TEST(a_launcher_is_left_out_once_while_it_forks),
+		SOURCE_TEST(a_launcher_is_left_out_while_it_exits, "bpf"),
 		EACH_METHOD_TEST(a_burst_and_the_final_size),
 		EACH_METHOD_TEST(cpu_time_is_the_kernels),
 		EACH_METHOD_TEST(streams_and_statuses_pass_through),

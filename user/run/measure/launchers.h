@@ -5,4 +5,4 @@
 #include "run/measure/process_tree.h"
 
 /* The anonymous memory of those among the members, as of the last scan. */
-uint64_t launchers_bytes(const struct process_tree *tree);
+uint64_t launchers_measure(struct process_tree *tree);

@@ -62,7 +62,7 @@ static bool is_leaving(struct measure *measure)
 static void leave_launchers_out(struct measure *measure, struct metrics *metrics)
 {
 	uint64_t *earlier = measure->launcher_bytes;
-	uint64_t bytes = launchers_bytes(&measure->tree);
+	uint64_t bytes = launchers_measure(&measure->tree);
 	uint64_t most = MAX(bytes, MAX(earlier[0], earlier[1]));
 
 	earlier[1] = earlier[0];
@@ -71,9 +71,6 @@ static void leave_launchers_out(struct measure *measure, struct metrics *metrics
 	for (size_t i = 0; most && i < ARRAY_SIZE(timeline_sizes); i++)
 		metrics_set(metrics, timeline_sizes[i],
 			    subtract_or_zero(metrics_get(metrics, timeline_sizes[i]), most));
-	/* An exiting process has no size in /proc, but its pages are still counted for a while. */
-	if (!bytes && is_leaving(measure))
-		earlier[0] = most;
 }
 
 static int take_sample(struct measure *measure, bool last, struct error *error)

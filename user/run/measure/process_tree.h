@@ -25,6 +25,7 @@ struct relative {
 	struct process_stat stat;
 	struct footprint now, before;
 	uint64_t rss_peak_bytes; /* over all its programs */
+	uint64_t launcher_bytes; /* see run/measure/launchers.h */
 
 	bool is_stranger;
 	unsigned int seen_in; /* a scan's number */
