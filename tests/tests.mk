@@ -11,7 +11,8 @@ program_of = $(BUILD)/tests/integration/$(basename $(notdir $(1)))
 SUITE_PROGRAMS = $(foreach source,$(SUITE_SOURCES),$(call program_of,$(source)))
 INTEGRATION = $(BUILD)/cgtide $(BUILD)/tests/integration/cgtide $(BUILD)/tests/integration/workload $(SUITE_PROGRAMS) \
 	$(BUILD)/tests/programs/holders-c
-PROGRAMS = $(addprefix $(BUILD)/tests/programs/,holders-clang holders-cc holders-rs holders-go Holders.class Service.class)
+PROGRAMS = $(addprefix $(BUILD)/tests/programs/,holders-clang holders-cc holders-rs holders-go holders.so \
+	Holders.class Service.class)
 
 TOOLS = $(BUILD)/tools/prometheus
 ON_HOST = $(INTEGRATION) $(PROGRAMS) $(TOOLS) $(BUILD)/tools/victoria-metrics $(BUILD)/sanitized/cgtide
@@ -158,6 +159,10 @@ $(BUILD)/tests/programs/holders-%: tests/programs/holders.% | $(AFTER_DEPS)
 $(BUILD)/tests/programs/holders-clang: tests/programs/holders.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CLANG) -O2 -g $< -o $@
+
+$(BUILD)/tests/programs/holders.so: tests/programs/holders.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(BUILD_c) -shared -fPIC
 
 $(BUILD)/tests/programs/%.class: tests/programs/%.java | $(AFTER_DEPS)
 	javac -Xlint:all -Werror -d $(@D) $<

@@ -71,6 +71,13 @@ static void python_has_function_file_and_line(void **state)
 	assert_contains(summary(), "% in Façade.render (programs/holders.py:12)");
 }
 
+static void a_library_that_is_loaded_late_has_names(void **state)
+{
+	assert_contains(stacks_of(text("/usr/bin/python3 tests/programs/late.py %s",
+				       test_program("holders.so"))),
+			"\"function\":\"hold_most\"");
+}
+
 static void assert_rise_is_in(const char *cgroup, const char *function)
 {
 	int64_t named = 0;
@@ -164,6 +171,7 @@ int main(void)
 		TEST(rust_is_demangled),
 		TEST(stripped_go_has_names_and_lines),
 		TEST(python_has_function_file_and_line),
+		TEST(a_library_that_is_loaded_late_has_names),
 		TEST(programs_that_have_long_been_idle_have_their_stacks),
 		TEST(node_has_names_from_its_perf_map),
 		SOURCE_TEST(a_perf_map_that_is_none_costs_only_names, "cp /bin/sh"),
