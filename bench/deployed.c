@@ -201,8 +201,7 @@ void bench_scrape_scale(void **state)
 						"--max-series", "1000000", "--period",
 						text("%lldms", SCRAPED_PERIOD_US / MS)))
 				->child;
-		while (http_get(port, "/readyz").status != 200)
-			usleep(100 * MS);
+		await_ready(port);
 		report(cost_of_scrape(agent, port), "the first scrape", rows, unit);
 		for (int round = -2; round < 3; round++) {
 			double cost;

@@ -24,9 +24,7 @@ static struct agent *listen_to_many_rows(void)
 	port = free_port();
 	agent = agent_watch("bpf",
 			    ARGS("--period", "200ms", "--listen", text("127.0.0.1:%d", port)));
-	for (int64_t deadline = now_us() + PATIENCE_US; http_get(port, "/readyz").status != 200;
-	     usleep(10 * MS))
-		require(now_us() < deadline);
+	await_ready(port);
 	return agent;
 }
 

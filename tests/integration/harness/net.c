@@ -99,6 +99,16 @@ struct response http_get(int port, const char *path)
 				  gap + 4 };
 }
 
+void await_ready(int port)
+{
+	int64_t deadline = now_us() + PATIENCE_US;
+
+	while (http_get(port, "/readyz").status != 200) {
+		require(now_us() < deadline);
+		usleep(50 * MS);
+	}
+}
+
 const char *service_series(const char *family, const char *cgroup, const char *more)
 {
 	return text("cgtide_%s{kind=\"service\",unit=\"%s\",cgroup=\"%s\"%s}", family,

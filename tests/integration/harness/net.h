@@ -24,6 +24,8 @@ struct response {
 
 struct response http_get(int port, const char *path);
 
+void await_ready(int port);
+
 /* The name and labels of a series of the service at @cgroup. @more is ',name="value"', or empty. */
 const char *service_series(const char *family, const char *cgroup, const char *more);
 
