@@ -96,6 +96,26 @@ static void too_many_cgroups_at_the_start(void **source)
 	agent_stop_lossy(agent);
 }
 
+/* Some are made below a cgroup that the agent has yet to find. */
+static void cgroups_made_during_the_start_are_no_loss(void **source)
+{
+	const int parents = 200;
+	struct child *maker;
+
+	for (int i = 0; i < parents; i++)
+		cgroup_make_bare(text("%s/%d", cgroup_root(), i));
+	maker = child_fork();
+	for (int i = 0; !maker->pid; i = (i + 1) % parents) {
+		const char *job = text("%s/%d/job", cgroup_root(), i);
+
+		cgroup_make_bare(job);
+		usleep(200);
+		cgroup_remove_bare(job);
+	}
+	for (int i = 0; i < 3; i++)
+		agent_stop(agent_watch(*source, ARGS("--exclude", "*/job")));
+}
+
 static void stopped_during_a_storm(void **state)
 {
 	const int processes = scaled(17000);
@@ -161,6 +181,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		EACH_SOURCE_TEST(too_many_cgroups_at_the_start),
+		EACH_SOURCE_TEST(cgroups_made_during_the_start_are_no_loss),
 		TEST(a_cgroup_too_deep_is_charged_to_its_ancestor),
 		TEST(stopped_during_a_storm),
 		TEST(past_the_capacity_of_the_table),

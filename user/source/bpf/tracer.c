@@ -26,7 +26,7 @@ struct tracer {
 	struct event *reaper;
 
 	uint64_t lost_when_synced; /* BPF's count of lost cgroups, at the last discovery */
-	bool incomplete;	   /* that discovery left some without a row */
+	bool incomplete;	   /* that discovery may have left some without a row */
 };
 
 static struct tracer *tracer_of(struct source *source)
@@ -167,6 +167,19 @@ static int resynchronise(struct tracer *tracer, struct error *error)
 	return MIN(without_room, 0);
 }
 
+/*
+ * The hook gives no row to a cgroup made below one that the first walk has yet to reach, and counts
+ * it as lost. That walk finds it, or else the one in the first period does.
+ */
+static void forget_early_losses(struct tracer *tracer)
+{
+	struct table *table = &tracer->table;
+
+	if (table->count < table->probes.capacity &&
+	    __atomic_exchange_n(&table->probes.state->lost.cgroups, 0, __ATOMIC_RELAXED))
+		tracer->incomplete = true;
+}
+
 static void count_losses(struct tracer *tracer)
 {
 	uint64_t missed = probes_missed_runs(&tracer->table.probes);
@@ -291,6 +304,7 @@ static int start(struct tracer *tracer, const struct source_config *config, stru
 		return result;
 	tracer->table.unplaced += result;
 	tracer->incomplete = result > 0;
+	forget_early_losses(tracer);
 	return stat_layout_check(&tracer->table, error);
 }
 
