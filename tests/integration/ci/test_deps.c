@@ -12,6 +12,7 @@
 	"gem 'actionpack', require: 'action_controller/railtie'\n"
 #define BUNDLED(code) "bundle", "exec", "ruby", "-e", code
 #define PYTHON "/usr/bin/python3"
+#define DERAILED_RUNS 4
 
 /* As on a shared CI runner: no root, no BPF and no writable cgroupfs. */
 static const struct run_setup *in_app(void)
@@ -52,10 +53,22 @@ static double number_after(const char *haystack, const char *label)
 	return strtod(strstr(haystack, label) + strlen(label), NULL);
 }
 
-static void assert_costs_as_said(int64_t bytes, const char *output, const char *label)
+/* derailed's figures move by a hundredth from run to run, so the mean of some is taken. */
+static const char **derailed_sizes(void)
 {
-	int64_t theirs = llround(number_after(output, label) * MIB);
+	const char **outputs = scratch(DERAILED_RUNS * sizeof(*outputs));
 
+	for (int i = 0; i < DERAILED_RUNS; i++)
+		outputs[i] = output_of(ARGS("bundle", "exec", "derailed", "bundle:mem"));
+	return outputs;
+}
+
+static void assert_costs_as_said(int64_t bytes, const char **outputs, const char *label)
+{
+	int64_t theirs = 0;
+
+	for (int i = 0; i < DERAILED_RUNS; i++)
+		theirs += llround(number_after(outputs[i], label) * MIB / DERAILED_RUNS);
 	assert_near(bytes, theirs, MAX(theirs / 10, MIB / 2));
 }
 
@@ -79,12 +92,12 @@ static void assert_objects_like_derailed(const json_t *objects)
 
 static void mail_and_nokogiri_cost_what_derailed_says(void **state)
 {
-	const char *derailed;
+	const char **derailed;
 	json_t *report;
 	json_t *deps;
 
 	use_gems_and_derailed(BASE_GEMS "gem 'mail'\ngem 'nokogiri'\n");
-	derailed = output_of(ARGS("bundle", "exec", "derailed", "bundle:mem"));
+	derailed = derailed_sizes();
 	report = run_report(in_app(), ARGS("--deps", "--objects", BUNDLED("Bundler.require")));
 	deps = at(report, "deps.ruby");
 	assert_costs_as_said(number(deps, "total_bytes"), derailed, "TOP: ");
@@ -100,11 +113,11 @@ static void mail_and_nokogiri_cost_what_derailed_says(void **state)
 
 static void rails_costs_what_derailed_says(void **state)
 {
-	const char *derailed;
+	const char **derailed;
 	json_t *deps;
 
 	use_gems_and_derailed(BASE_GEMS RAILS_GEMS);
-	derailed = output_of(ARGS("bundle", "exec", "derailed", "bundle:mem"));
+	derailed = derailed_sizes();
 	deps = at(run_report(in_app(),
 			     ARGS("--deps", BUNDLED("require 'rails/all'; Bundler.require"))),
 		  "deps.ruby");
