@@ -48,7 +48,10 @@ void cgroup_reclaim(const char *path);
 /* Whether this test has done that, or has limited the memory of a cgroup below its root. */
 bool cgroups_have_memory_limits(void);
 
-/* Brings memory.stat up to date, which a mere read may not. kernel_stat() does so too. */
+/*
+ * Brings memory.stat up to date, which a mere read may not, and the agent's neither. Call it before
+ * a sample whose figure is from that file. kernel_stat() does so too.
+ */
 void flush_statistics(void);
 
 int64_t kernel_cgroup_id(const char *path);

@@ -113,6 +113,7 @@ static void a_service_that_is_mostly_in_swap(void **source)
 	swap = cgroups_are_v1() ? kernel_stat(cgroup, "swap") :
 				  number_in(cgroup_file(cgroup, "memory.swap.current"), "");
 	assert_between(swap, 36 * MIB, 42 * MIB);
+	flush_statistics();
 	assert_near(number(agent_fresh_sample(agent, cgroup), "memory_swap_bytes"), swap, MIB);
 	assert_near(number(agent_fresh_sample(agent, "/"), "memory_swap_bytes"), swap, MIB);
 	worker_end(worker);
@@ -135,6 +136,7 @@ static void assert_hugetlb_is_reported(const char *source, const char *cgroup,
 	require(spit(POOL, "20"));
 	at_teardown(empty_pool, NULL);
 	worker_do(worker, "hugetlb 32");
+	flush_statistics();
 	sample = agent_fresh_sample(agent, cgroup);
 	assert_int_equal(number(sample, "memory_hugetlb_bytes"), 32 * MIB);
 	assert_between(number(sample, "memory_kernel_bytes"), 0, 2 * MIB);

@@ -123,6 +123,7 @@ static void a_subtree_too_large_to_walk(void **state)
 	for (int i = 0; i < 40; i++)
 		cgroup_make_bare(text("%s/%d", parent, i));
 	worker_do(worker, text("anon 20; write 30 %s", disk_path("log")));
+	flush_statistics();
 	assert_between(assert_equals_kernel(agent, parent), 20 * MIB, 26 * MIB);
 	agent_stop(agent);
 }
