@@ -39,10 +39,22 @@ bool main_process_is_launcher(const char *comm)
 	       text_after(comm, "runc:[");
 }
 
+/*
+ * That copy of runc or crun is in memory, or is a mount of its own, whose file has no name in
+ * /proc. It is started by its descriptor, which before Linux 6.14 makes that number its name.
+ */
+static bool is_launchers_copy(const struct sighting *seen)
+{
+	if (!seen->exe[0])
+		return seen->comm[0] && !seen->comm[strspn(seen->comm, "0123456789")];
+	return text_after(seen->exe, "memfd:runc") || text_after(seen->exe, "memfd:crun") ||
+	       strcmp(seen->exe, "runc") == 0 || strcmp(seen->exe, "crun") == 0;
+}
+
 static bool is_ignored(const struct main_process *main_process, const struct sighting *seen)
 {
-	return main_process_is_launcher(seen->comm) || text_after(seen->exe, "memfd:runc") ||
-	       strcmp(seen->exe, "runc") == 0 || comm_matches(main_process->ignored, seen->comm) ||
+	return main_process_is_launcher(seen->comm) || is_launchers_copy(seen) ||
+	       comm_matches(main_process->ignored, seen->comm) ||
 	       strlist_matches(main_process->ignored, seen->exe);
 }
 

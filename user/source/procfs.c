@@ -204,7 +204,9 @@ static void read_exe(struct sighting *seen)
 	target[length] = '\0';
 	if (text_ends_with(target, " (deleted)"))
 		target[length - strlen(" (deleted)")] = '\0';
-	text_copy(seen->exe, sizeof(seen->exe), basename(target));
+	/* The name of a file in memory can have slashes. */
+	text_copy(seen->exe, sizeof(seen->exe),
+		  text_after(target, "/memfd:") ? target + 1 : basename(target));
 	seen->device = makedev(status.stx_dev_major, status.stx_dev_minor);
 	seen->inode = status.stx_ino;
 }

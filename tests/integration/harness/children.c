@@ -155,7 +155,7 @@ static void await_sleep(struct child *child)
 		usleep(100);
 }
 
-static struct worker *start(const char *cgroup, const char *program)
+struct worker *worker_start_from(const char *cgroup, const char *program)
 {
 	struct worker *worker = scratch(sizeof(*worker));
 	int commands[2];
@@ -167,6 +167,9 @@ static struct worker *start(const char *cgroup, const char *program)
 	if (!worker->child->pid) {
 		dup2(commands[0], STDIN_FILENO);
 		dup2(answers[1], STDOUT_FILENO);
+		/* The agent may find it in the cgroup before exec(), where a node has a launcher.
+		 */
+		prctl(PR_SET_NAME, "runc:[2:INIT]");
 		if (read(STDIN_FILENO, &go, 1) == 1)
 			execl(program, program, NULL);
 		_exit(127);
@@ -186,7 +189,7 @@ static struct worker *start(const char *cgroup, const char *program)
 
 struct worker *worker_start(const char *cgroup)
 {
-	return start(cgroup, workload_path());
+	return worker_start_from(cgroup, workload_path());
 }
 
 struct worker *worker_start_as(const char *cgroup, const char *name)
@@ -201,7 +204,7 @@ struct worker *worker_start_as(const char *cgroup, const char *name)
 		close(to);
 	}
 	close(from);
-	return start(cgroup, copy);
+	return worker_start_from(cgroup, copy);
 }
 
 void worker_tell(struct worker *worker, const char *commands)

@@ -54,6 +54,9 @@ struct worker *worker_start(const char *cgroup);
 /* The same, from a copy of the program that is called @name. */
 struct worker *worker_start_as(const char *cgroup, const char *name);
 
+/* The same, from the copy at @program. */
+struct worker *worker_start_from(const char *cgroup, const char *program);
+
 /* Sends a line of commands, and waits for them to be done: in two steps, or in one. */
 void worker_tell(struct worker *worker, const char *commands);
 void worker_await(struct worker *worker);

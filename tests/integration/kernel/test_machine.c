@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Tests that change the whole machine, and so run only in a throw-away guest. */
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -127,6 +128,21 @@ static void in_private_namespaces(void **state)
 	assert_string_equal(string(exit, "runtime"), "java");
 }
 
+/* That is how crun guards its file when it runs as root. */
+static void a_launcher_on_a_mount_of_its_own_is_no_command(void **state)
+{
+	int copy = open_tree(AT_FDCWD, workload_path(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	const char *cgroup = cgroup_make("created");
+	struct agent *agent;
+
+	require(copy >= 0);
+	worker_start_from(cgroup, text("/proc/self/fd/%d", copy));
+	close(copy);
+	agent = agent_watch("cgroupfs", ARGS("--period", "100ms", "--samples"));
+	assert_false(has(agent_fresh_sample(agent, cgroup), "command"));
+	agent_stop(agent);
+}
+
 static void enter_cgroup_namespace(void)
 {
 	if (!spit(cgroup_file(own_cgroup, "cgroup.procs"), "0") || unshare(CLONE_NEWCGROUP))
@@ -239,6 +255,7 @@ int main(void)
 		TEST(the_host_runs_out_after_a_limit_was_hit),
 		TEST(in_private_namespaces),
 		TEST(a_process_outside_the_cgroup_namespace_has_the_hosts_path),
+		TEST(a_launcher_on_a_mount_of_its_own_is_no_command),
 		TEST(state_on_a_full_or_read_only_disk),
 		TEST(without_btf),
 		TEST(without_the_jit),

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The command, runtime and runtimes of a cgroup. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+
 #include "integration/harness/agent.h"
 
 static void assert_named(const json_t *event, const char *command, const char *runtime,
@@ -64,6 +68,40 @@ static void a_job_that_no_sample_saw(void **state)
 		     "[\"perl\",\"python\",\"ruby\"]");
 	assert_named(agent_await(agent, "cgroup_exit", cgroup), "ruby3.1", "ruby",
 		     "[\"perl\",\"python\",\"ruby\"]");
+	agent_stop(agent);
+}
+
+/* A program that is started by its descriptor has that number as its name. */
+static struct worker *start_from_memory(const char *cgroup, const char *name)
+{
+	int from = open(workload_path(), O_RDONLY | O_CLOEXEC);
+	int copy = memfd_create(name, MFD_CLOEXEC);
+	struct worker *worker;
+
+	require(from >= 0 && copy >= 0);
+	while (sendfile(copy, from, NULL, MIB) > 0)
+		continue;
+	worker = worker_start_from(cgroup, text("/proc/self/fd/%d", copy));
+	close(copy);
+	close(from);
+	return worker;
+}
+
+static void only_a_launchers_copy_in_memory_is_ignored(void **source)
+{
+	const char *before = cgroup_make("before");
+	const char *after = cgroup_make("after");
+	const char *other = cgroup_make("other");
+	struct agent *agent;
+
+	start_from_memory(before, "crun_cloned:/proc/self/exe");
+	start_from_memory(before, "runc_cloned:/proc/self/exe");
+	start_from_memory(other, "server");
+	agent = agent_watch(*source, ARGS("--period", "100ms", "--samples"));
+	worker_do(start_from_memory(after, "crun_cloned:/proc/self/exe"), "anon 5");
+	assert_false(has(agent_fresh_sample(agent, before), "command"));
+	assert_false(has(agent_fresh_sample(agent, after), "command"));
+	assert_true(has(agent_fresh_sample(agent, other), "command"));
 	agent_stop(agent);
 }
 
@@ -138,6 +176,7 @@ int main(void)
 		EACH_SOURCE_TEST(idle_processes_older_than_the_run),
 		EACH_SOURCE_TEST(named_processes_are_ignored),
 		TEST(a_job_that_no_sample_saw),
+		EACH_SOURCE_TEST(only_a_launchers_copy_in_memory_is_ignored),
 		EACH_SOURCE_TEST(the_command_follows_what_runs_now),
 		TEST(a_program_that_lived_within_one_period_is_not_kept),
 		TEST(an_unknown_language_is_left_out),
