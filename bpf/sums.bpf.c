@@ -11,6 +11,17 @@
 
 #include "memstat.h"
 
+/* The kernel flushes all statistics every two seconds, whatever has changed. */
+#define STALE_MAX_NS 3000000000ULL
+
+static __always_inline void notice_flush(struct tide_sums *sums, struct mem_cgroup *memcg)
+{
+	u64 lru = memcg ? flushed_lru(memcg, INACTIVE_FILE) : sums->flush.lru;
+
+	if (lru != sums->flush.lru)
+		sums->flush = (struct tide_flush){ lru, bpf_ktime_get_ns(), sums->subtree };
+}
+
 /* Returns the parent's slot. */
 __noinline u32 add_to_row(u32 slot, s64 inactive_file, s64 anon_shmem)
 {
@@ -24,6 +35,8 @@ __noinline u32 add_to_row(u32 slot, s64 inactive_file, s64 anon_shmem)
 		sums->before = sums->subtree;
 		sums->epoch = state.epoch;
 	}
+	if (sums->large)
+		notice_flush(sums, row_memcg(row));
 	if (inactive_file)
 		__sync_fetch_and_add(&sums->subtree.inactive_file, inactive_file);
 	if (anon_shmem)
@@ -84,27 +97,41 @@ __noinline int sums_update(u32 slot)
 }
 
 /*
- * The flush came at some moment since the epoch began, when the sum was between @before and its
- * present value. So only the distance of @flushed from that range is an error.
+ * At the flush, the sum was somewhere between its present value and two earlier ones. So only the
+ * distance of @flushed from that range is an error.
  */
-static __always_inline void correct(s64 *sum, s64 before, s64 flushed)
+static __always_inline void correct(s64 *sum, s64 *at_flush, s64 before, s64 flushed)
 {
 	s64 now = *sum;
-	s64 nearest = min(max(flushed, min(before, now)), max(before, now));
+	s64 low = min(min(before, *at_flush), now);
+	s64 high = max(max(before, *at_flush), now);
+	s64 error = min(max(flushed, low), high) - flushed;
 
-	if (flushed != nearest)
-		__sync_fetch_and_add(sum, flushed - nearest);
+	if (!error)
+		return;
+	__sync_fetch_and_add(sum, -error);
+	*at_flush -= error;
 }
 
+/*
+ * User space has asked for a flush since the epoch began. But after a flush that raced with the
+ * only busy cgroup, the kernel thinks that nothing changes above that cgroup, and skips the next
+ * ones. So the statistics may still be those that a hook has noticed.
+ */
 static __always_inline void correct_from_statistics(struct tide_sums *sums,
 						    struct mem_cgroup *memcg)
 {
-	u64 flushed = flushed_lru(memcg, INACTIVE_FILE);
+	u64 lru = flushed_lru(memcg, INACTIVE_FILE);
 	bool moved = sums->started && sums->epoch == state.epoch;
 	struct tide_lists before = moved ? sums->before : sums->subtree;
+	struct tide_flush *flush = &sums->flush;
 
-	correct(&sums->subtree.inactive_file, before.inactive_file, (s64)LRU_FILE(flushed));
-	correct(&sums->subtree.anon_shmem, before.anon_shmem, LRU_ANON_SHMEM(flushed));
+	if (lru != flush->lru || bpf_ktime_get_ns() - flush->noticed > STALE_MAX_NS)
+		flush->sum = before;
+	correct(&sums->subtree.inactive_file, &flush->sum.inactive_file, before.inactive_file,
+		(s64)LRU_FILE(lru));
+	correct(&sums->subtree.anon_shmem, &flush->sum.anon_shmem, before.anon_shmem,
+		LRU_ANON_SHMEM(lru));
 }
 
 __noinline int sums_restart(u32 slot, u64 address, u64 walked)

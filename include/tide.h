@@ -130,11 +130,19 @@ struct tide_lists {
 	__s64 anon_shmem;
 };
 
+/* The last flush of a large subtree's statistics that a hook has noticed. */
+struct tide_flush {
+	__u64 lru;	       /* the pair that it left there */
+	__u64 noticed;	       /* by bpf_ktime_get_ns() */
+	struct tide_lists sum; /* what the subtree's was then */
+};
+
 /* A subtree's lists, kept up to date from the changes in its members. See bpf/sums.bpf.c. */
 struct tide_sums {
 	struct tide_lists own; /* of the row's memory cgroup alone, as last read */
 	struct tide_lists subtree;
 	struct tide_lists before; /* @subtree, before its first change in @epoch */
+	struct tide_flush flush;
 	__u32 epoch;
 	__u8 started; /* false for a cgroup that was found, until its first refresh */
 	__u8 large;   /* too large to walk, so @subtree stands in */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Peaks of subtrees that have too many memory cgroups to walk. */
+#include <fcntl.h>
+
 #include "integration/harness/peaks.h"
 #include "integration/harness/reclaim.h"
 
@@ -188,6 +190,43 @@ static void many_small_logs_are_no_peak(void **state)
 		    2 * MIB);
 }
 
+static void keep_reading_statistics(void)
+{
+	const char *path = cgroup_file("", "memory.stat");
+	char first;
+	int fd;
+
+	if (child_fork()->pid)
+		return;
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	while (pread(fd, &first, 1, 0) == 1)
+		continue;
+	_exit(1);
+}
+
+/* After a flush that races with the only busy cgroup, the kernel skips flushes for two seconds. */
+static void cache_that_the_statistics_lack_is_no_peak(void **state)
+{
+	const char *parent = large_subtree();
+	struct worker *writer = member("writer");
+	struct agent *agent =
+		cgtide_launch(&(struct launch){}, ARGS("watch", "--source", "bpf", "--period",
+						       "100ms", "--samples", "--cgroup", parent));
+	int64_t summit;
+
+	keep_reading_statistics();
+	for (int i = 0; i < 4; i++) {
+		flush_statistics();
+		between_samples(agent, writer, parent,
+				text("write 32 %s", disk_path(text("log-%d", i))));
+	}
+	agent_fresh_sample(agent, parent);
+	summit = kernel_working_set(parent);
+	agent_stop(agent);
+	assert_near(highest(events_of(agent, "sample", parent), "memory_working_set_peak_bytes"),
+		    summit, 2 * MIB);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -198,6 +237,7 @@ int main(void)
 		TEST(bursts_at_once_do),
 		CACHE_TEST(cache_that_others_delete_hides_no_burst),
 		CACHE_TEST(many_small_logs_are_no_peak),
+		CACHE_TEST(cache_that_the_statistics_lack_is_no_peak),
 	};
 
 	return harness_main(tests);
