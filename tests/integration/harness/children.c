@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/wait.h>
@@ -167,8 +168,7 @@ struct worker *worker_start_from(const char *cgroup, const char *program)
 	if (!worker->child->pid) {
 		dup2(commands[0], STDIN_FILENO);
 		dup2(answers[1], STDOUT_FILENO);
-		/* The agent may find it in the cgroup before exec(), where a node has a launcher.
-		 */
+		/* Before exec(), the agent would find a launcher in a real container. */
 		prctl(PR_SET_NAME, "runc:[2:INIT]");
 		if (read(STDIN_FILENO, &go, 1) == 1)
 			execl(program, program, NULL);
@@ -192,19 +192,37 @@ struct worker *worker_start(const char *cgroup)
 	return worker_start_from(cgroup, workload_path());
 }
 
+static void copy_workload(int to)
+{
+	int from = open(workload_path(), O_RDONLY | O_CLOEXEC);
+
+	require(from >= 0 && to >= 0);
+	while (sendfile(to, from, NULL, MIB) > 0)
+		continue;
+	close(from);
+}
+
 struct worker *worker_start_as(const char *cgroup, const char *name)
 {
 	const char *copy = disk_path(name);
-	int from = open(workload_path(), O_RDONLY | O_CLOEXEC);
 	int to = open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755);
 
 	if (to >= 0) {
-		while (sendfile(to, from, NULL, MIB) > 0)
-			continue;
+		copy_workload(to);
 		close(to);
 	}
-	close(from);
 	return worker_start_from(cgroup, copy);
+}
+
+struct worker *worker_start_in_memory(const char *cgroup, const char *name)
+{
+	int copy = memfd_create(name, MFD_CLOEXEC);
+	struct worker *worker;
+
+	copy_workload(copy);
+	worker = worker_start_from(cgroup, text("/proc/self/fd/%d", copy));
+	close(copy);
+	return worker;
 }
 
 void worker_tell(struct worker *worker, const char *commands)

@@ -54,6 +54,9 @@ struct worker *worker_start(const char *cgroup);
 /* The same, from a copy of the program that is called @name. */
 struct worker *worker_start_as(const char *cgroup, const char *name);
 
+/* The same, from a copy in memory. The process has that descriptor's number as its name. */
+struct worker *worker_start_in_memory(const char *cgroup, const char *name);
+
 /* The same, from the copy at @program. */
 struct worker *worker_start_from(const char *cgroup, const char *program);
 

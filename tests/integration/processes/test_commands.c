@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The command, runtime and runtimes of a cgroup. */
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
-
 #include "integration/harness/agent.h"
 
 static void assert_named(const json_t *event, const char *command, const char *runtime,
@@ -71,22 +67,6 @@ static void a_job_that_no_sample_saw(void **state)
 	agent_stop(agent);
 }
 
-/* A program that is started by its descriptor has that number as its name. */
-static struct worker *start_from_memory(const char *cgroup, const char *name)
-{
-	int from = open(workload_path(), O_RDONLY | O_CLOEXEC);
-	int copy = memfd_create(name, MFD_CLOEXEC);
-	struct worker *worker;
-
-	require(from >= 0 && copy >= 0);
-	while (sendfile(copy, from, NULL, MIB) > 0)
-		continue;
-	worker = worker_start_from(cgroup, text("/proc/self/fd/%d", copy));
-	close(copy);
-	close(from);
-	return worker;
-}
-
 static void only_a_launchers_copy_in_memory_is_ignored(void **source)
 {
 	const char *before = cgroup_make("before");
@@ -94,11 +74,11 @@ static void only_a_launchers_copy_in_memory_is_ignored(void **source)
 	const char *other = cgroup_make("other");
 	struct agent *agent;
 
-	start_from_memory(before, "crun_cloned:/proc/self/exe");
-	start_from_memory(before, "runc_cloned:/proc/self/exe");
-	start_from_memory(other, "server");
+	worker_start_in_memory(before, "crun_cloned:/proc/self/exe");
+	worker_start_in_memory(before, "runc_cloned:/proc/self/exe");
+	worker_start_in_memory(other, "server");
 	agent = agent_watch(*source, ARGS("--period", "100ms", "--samples"));
-	worker_do(start_from_memory(after, "crun_cloned:/proc/self/exe"), "anon 5");
+	worker_do(worker_start_in_memory(after, "crun_cloned:/proc/self/exe"), "anon 5");
 	assert_false(has(agent_fresh_sample(agent, before), "command"));
 	assert_false(has(agent_fresh_sample(agent, after), "command"));
 	assert_true(has(agent_fresh_sample(agent, other), "command"));
