@@ -128,7 +128,8 @@ def cell(settings, outcome):
     result = "**killed**" if outcome.kills else f"{outcome.lost():.0%} lost"
     if outcome.is_harmed() and not outcome.kills:
         result = f"**{result}**"
-    return f"{ceiling / MIB:.0f} MiB, {round(settings.get('cores', 0), 2) or 'no'} CPU: {result}"
+    cores = f", {round(settings['cores'], 2)} CPU" if settings.get("cores") else ""
+    return f"{ceiling / MIB:.0f} MiB{cores}: {result}"
 
 
 def print_table(columns):
