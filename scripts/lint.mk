@@ -1,5 +1,5 @@
 C_FILES = $(sort $(shell find bench bpf include vmlinux user tests -name '*.[ch]'))
-SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci bench scripts tests) deploy/completion.bash tests/k8s/guest/cluster.sh
+SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci bench scripts tests) deploy/completion.bash $(wildcard tests/k8s/guest/*.sh)
 TIDY = xargs -P $$(nproc) -I {} $(CLANG_TIDY) --quiet {} --
 # clang-tidy counts on stderr the warnings that it has hidden in system headers.
 QUIETLY = 2>&1 | { grep -v ' generated\.$$' || true; }
