@@ -26,7 +26,7 @@ struct finding {
 	int64_t first_us;
 	int64_t time_us;		/* of that event, or of the start of its stall */
 	uint64_t lasted_us;		/* of all the stalls that have ended */
-	int64_t open_since_us;		/* of a stall that has not; else zero */
+	int64_t open_since_us;		/* of the last that had no end; else zero */
 	int64_t open_until_us;		/* as far as is known */
 	const struct sized *workload;	/* NULL if nothing else is known of it */
 	struct workload_change *change; /* shortly before the first; for free() */

@@ -19,6 +19,9 @@
 /* A main process that fails this soon after a kill in its cgroup has failed for that. */
 #define AFTER_KILL_US (60 * (int64_t)US_PER_S)
 
+/* A new agent reports a stall that goes on within this time. */
+#define RESTATED_US (60 * (int64_t)US_PER_S)
+
 /* The agent's defaults, for what began before the record did, or before there were such rules. */
 #define LEAK_WINDOW_US (1800 * US_PER_S)
 #define STALL_SHARE 0.1
@@ -161,6 +164,7 @@ static int add_stall(struct findings *findings, const struct cgevent *event, str
 	uint64_t lasted_us = field_number(event->details, "duration_us");
 	int64_t began_us = event->time_us - (int64_t)MIN(lasted_us, (uint64_t)event->time_us);
 	bool is_known = track->findings.told & BIT(cause);
+	struct open_stall *open = &track->findings.stalls[cause];
 	struct finding *finding;
 	int result;
 
@@ -168,24 +172,59 @@ static int add_stall(struct findings *findings, const struct cgevent *event, str
 	track->stint.stalled_on_limit |= cause == CAUSE_CPU_LIMIT;
 	track->findings.told =
 		lasted_us ? track->findings.told & ~BIT(cause) : track->findings.told | BIT(cause);
+	if (lasted_us)
+		open->finding = NULL;
 	if (!track->findings.is_chosen)
 		return 0;
 	result = find_or_add(findings, (enum finding_kind)cause, track->workload, began_us,
 			     &finding);
 	if (result || !finding)
 		return result;
-	finding->count += !is_known;
+	finding->count += !is_known && llabs(began_us - finding->open_until_us) > RESTATED_US;
 	finding->lasted_us += lasted_us;
 	finding->first_us = MIN(finding->first_us, began_us);
-	finding->open_since_us = lasted_us			    ? 0 :
-				 is_known && finding->open_since_us ? finding->open_since_us :
-								      began_us;
+	if (!lasted_us && !open->finding)
+		*open = (struct open_stall){ finding, began_us };
 	if (lasted_us && (uint64_t)field_number(finding->event, "duration_us") > lasted_us)
 		return 0;
 	/* At a cgroup's end, its last event has no neighbours and few figures. */
 	if (lasted_us && finding->event && event->sample->final)
 		return 0;
 	return show_by(finding, event, began_us);
+}
+
+static void close_open_stall(struct finding *finding)
+{
+	finding->lasted_us = finding_lasted_us(finding);
+	finding->open_since_us = 0;
+}
+
+/* Stalls that overlap, as those of replicas do, are joined. Else only the later can still go on. */
+static void add_open_stall(struct finding *finding, int64_t since_us, int64_t until_us)
+{
+	if (until_us < finding->open_since_us) {
+		finding->lasted_us += until_us - since_us;
+		return;
+	}
+	if (since_us > finding->open_until_us)
+		close_open_stall(finding);
+	finding->open_since_us =
+		finding->open_since_us ? MIN(finding->open_since_us, since_us) : since_us;
+	finding->open_until_us = MAX(finding->open_until_us, until_us);
+}
+
+void findings_cut_stalls(struct track *track)
+{
+	int64_t last_us = MAX(track->last_us, track->stint.last_us);
+
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+		struct open_stall *open = &track->findings.stalls[cause];
+
+		if (open->finding)
+			add_open_stall(open->finding, open->since_us, MAX(last_us, open->since_us));
+		open->finding = NULL;
+	}
+	track->findings.told = 0;
 }
 
 /* For a stall whose own event came before the record began. */
@@ -425,7 +464,9 @@ int findings_rank(struct findings *findings)
 		relate(&relations, each);
 	for (struct finding *each = findings->all; each; each = each->hh.next) {
 		each->leaks = find(findings, FINDING_LEAK, each->workload);
-		each->open_until_us = each->workload ? each->workload->evidence.last_us : 0;
+		if (each->workload &&
+		    each->workload->evidence.last_us - each->open_until_us > RESTATED_US)
+			close_open_stall(each);
 		if (!is_repeat(findings, &relations, each))
 			findings->ranked[findings->count++] = each;
 	}

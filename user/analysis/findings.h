@@ -23,6 +23,9 @@ void findings_meet(struct findings *findings, struct track *track);
 int findings_note(struct findings *findings, const struct cgevent *event, struct track *track,
 		  int64_t last_us);
 
+/* Call when @track leaves, or goes on in another run of the agent: no event will end its stalls. */
+void findings_cut_stalls(struct track *track);
+
 /* @track and @workload may be NULL. */
 int findings_note_kill(struct findings *findings, const struct cgevent *kill, struct track *track,
 		       const struct sized *workload);

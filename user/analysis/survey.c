@@ -56,6 +56,8 @@ static int note_row(struct survey *survey, const struct cgevent *event)
 		return -ENOMEM;
 	if (track_take_if_idle(track, event))
 		return 0;
+	if (!event->sample->repeats && !track_is_of_run(track, event->origin->run_id))
+		findings_cut_stalls(track);
 	last_us = track->last_us;
 	if (track_advance(track, &survey->sizing, event))
 		return -ENOMEM;
@@ -139,6 +141,7 @@ static void depart(struct sink *sink, struct row *row)
 
 	if (!track)
 		return;
+	findings_cut_stalls(track);
 	track_end_stint(track);
 	row->view = NULL;
 	DL_DELETE(survey_of(sink)->tracks, track);

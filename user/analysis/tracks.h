@@ -35,6 +35,10 @@ struct track {
 		bool is_near_limit;
 		bool is_chosen;
 		int64_t killed_us;
+		struct open_stall {
+			struct finding *finding; /* NULL unless one has begun and not ended */
+			int64_t since_us;
+		} stalls[CAUSE_COUNT];
 	} findings;
 	struct track *prev, *next;
 };

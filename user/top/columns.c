@@ -41,7 +41,7 @@ static int worst_stall(const struct state *state)
 	int worst = -1;
 
 	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
-		if (state->stalls[cause].text &&
+		if (state->stalls[cause].goes_on &&
 		    (worst < 0 || state->stalls[cause].share > state->stalls[worst].share))
 			worst = cause;
 	}

@@ -58,6 +58,15 @@ static json_t *own_details(const struct cgevent *event)
 	return details;
 }
 
+static uint32_t hash_run(const struct origin *origin)
+{
+	const char *id = text_or_empty(origin->run_id);
+	unsigned int hash;
+
+	HASH_VALUE(id, strlen(id), hash);
+	return hash;
+}
+
 static int add(struct frames *frames, const struct cgevent *event)
 {
 	static const struct sample unmeasured;
@@ -78,9 +87,9 @@ static int add(struct frames *frames, const struct cgevent *event)
 		.time_us = event->time_us,
 		.entry = enter(frames, event),
 		.order = frames->count,
+		.run = hash_run(event->origin),
 		.type = event->type,
 		.partial = sample->partial,
-		.closing = sample->closing,
 		.continues = json_array_size(json_object_get(event->details, "reasons")) &&
 			     !event_has_reason(event, REASON_FIRST),
 		.details = has_details ? own_details(event) : NULL,
@@ -132,7 +141,7 @@ struct cgevent frame_event(const struct frame *frame, struct sample *sample)
 {
 	size_t count = 0;
 
-	*sample = (struct sample){ frame->time_us, frame->partial, .closing = frame->closing };
+	*sample = (struct sample){ frame->time_us, frame->partial };
 	for (uint64_t left = frame->known; left; left &= left - 1)
 		metrics_set(&sample->metrics, __builtin_ctzll(left), frame->values[count++]);
 	return (struct cgevent){ frame->type, .time_us = frame->time_us, .sample = sample,

@@ -11,9 +11,9 @@ struct frame {
 	int64_t time_us;
 	struct entry *entry;
 	uint32_t order; /* in the input */
+	uint32_t run;	/* a hash of its run_id */
 	uint8_t type;
 	bool partial;
-	bool closing;
 	bool continues;	 /* the agent had reported this row before */
 	json_t *details; /* of a process, or of an event that is listed */
 	uint64_t known;

@@ -64,8 +64,10 @@ static void on_event(struct sink *sink, const struct cgevent *event)
 	for (struct row *row = event->row; row; row = row->parent) {
 		struct entry *entry = row_is_reported(row) ? enter(live, row) : NULL;
 
-		if (entry && !listed)
+		if (entry && !listed) {
 			view_model_list(live->model, entry, event);
+			entry_follow_stalls(entry, event);
+		}
 		listed |= entry != NULL;
 		if (entry && event->type == EVENT_OOM_KILL)
 			entry->state.oom_kills++;

@@ -65,6 +65,8 @@ void player_recall(struct player *player, const struct frame *frame)
 	struct cgevent event = frame_event(frame, &sample);
 
 	view_model_list(player->model, frame->entry, &event);
+	if (frame->run == frame->entry->state.run)
+		entry_follow_stalls(frame->entry, &event);
 	if (event.type == EVENT_OOM_KILL)
 		count_kill(player, frame->entry, &event);
 }
@@ -82,6 +84,11 @@ void player_play(struct player *player, const struct frame *frame)
 	if (frame->type == EVENT_PROCESS_EXIT)
 		entry_process_exit(entry, &event);
 	view_model_list(model, entry, &event);
+	/* An agent that stops ends no stall. The next one tells anew of those that go on. */
+	if (frame->run != entry->state.run)
+		memset(entry->state.stalls, 0, sizeof(entry->state.stalls));
+	entry->state.run = frame->run;
+	entry_follow_stalls(entry, &event);
 	/* The victim's own cgroup may be no reported row, of which no exit would ever come. */
 	if (frame->type == EVENT_OOM_KILL && count_kill(player, entry, &event))
 		is_measured &= entry->state.heard_us != 0;

@@ -21,17 +21,9 @@
 #define SPIKE_MIN_BYTES (16 * 1024 * 1024ULL)
 #define SPIKE_MIN_FRACTION 5 /* a fifth */
 
-static void stall_clear(struct shown_stall *stall)
-{
-	free(stall->text);
-	*stall = (struct shown_stall){};
-}
-
 static void state_clear(struct state *state)
 {
 	series_release(&state->recent);
-	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-		stall_clear(&state->stalls[cause]);
 	for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
 		json_decref(state->findings[kind]);
 	*state = (struct state){};
@@ -179,9 +171,6 @@ void view_model_sample(struct view_model *model, struct entry *entry, const stru
 	    entry->row.kind != KIND_POD)
 		notify(model, sample->time_us, false, "spike to %s from %s in %s",
 		       units_size(peak).text, units_size(settled).text, short_title(entry));
-	/* The agent that told of them has stopped, and the next will tell of them anew. */
-	for (enum cause cause = 0; sample->closing && !entry->live && cause < CAUSE_COUNT; cause++)
-		stall_clear(&state->stalls[cause]);
 	state->heard_us = sample->time_us;
 	model->now_us = MAX(model->now_us, sample->time_us);
 	state->latest = sample->metrics;
@@ -212,7 +201,6 @@ static void list_oom_kill(struct view_model *model, const struct entry *entry,
 
 static void list_stall(struct view_model *model, struct entry *entry, struct cgevent event)
 {
-	struct shown_stall *stall = &entry->state.stalls[event_stall_cause(&event)];
 	double share = json_number_value(json_object_get(event.details, "share"));
 	const json_t *first = json_array_get(json_object_get(event.details, "neighbours"), 0);
 	bool ended = json_object_get(event.details, "duration_us");
@@ -224,12 +212,19 @@ static void list_stall(struct view_model *model, struct entry *entry, struct cge
 		notify(model, event.time_us, false, "stall in %s: %.0f%% lost to %.40s%s%.60s",
 		       short_title(entry), share * 100, cause.text, first ? ", most by " : "",
 		       (first ? phrase_of_row(first) : (struct phrase){}).text);
-	if (event.time_us < stall->told_us)
+}
+
+void entry_follow_stalls(struct entry *entry, const struct cgevent *event)
+{
+	int cause = event_stall_cause(event);
+
+	if (cause < 0 || event->time_us < entry->state.stalls[cause].told_us)
 		return;
-	stall_clear(stall);
-	if (!ended)
-		*stall = (struct shown_stall){ strdup(cause.text), share };
-	stall->told_us = event.time_us;
+	entry->state.stalls[cause] = (struct shown_stall){
+		.goes_on = !json_object_get(event->details, "duration_us"),
+		.share = json_number_value(json_object_get(event->details, "share")),
+		.told_us = event->time_us,
+	};
 }
 
 static void keep_finding(struct entry *entry, struct cgevent event)

@@ -33,10 +33,11 @@ struct state {
 	int64_t counted_us;
 
 	struct shown_stall {
-		char *text; /* NULL unless it is going on */
+		bool goes_on;
 		double share;
 		int64_t told_us; /* of the last event, since earlier ones can be recalled later */
 	} stalls[CAUSE_COUNT];
+	uint32_t run; /* of the last frame that was played */
 
 	json_t *findings[FINDING_KINDS]; /* the last event of each kind, or NULL */
 
@@ -103,8 +104,11 @@ void view_model_sample(struct view_model *model, struct entry *entry, const stru
 /* Takes figures that were read at @time_us, apart from a sample. */
 void entry_complete(struct entry *entry, const struct metrics *metrics, int64_t time_us);
 
-/* Adds a notice, if the event is of a type that is listed, and follows the row's stalls. */
+/* Adds a notice, if the event is of a type that is listed. */
 void view_model_list(struct view_model *model, struct entry *entry, const struct cgevent *event);
+
+/* Notes the start or the end of a stall. Other events change nothing. */
+void entry_follow_stalls(struct entry *entry, const struct cgevent *event);
 
 /* Its last finding of that kind, as `why` would describe it. A new object, or NULL. */
 json_t *entry_finding(const struct entry *entry, enum finding_kind kind);

@@ -4,7 +4,7 @@
 #include <time.h>
 
 static FILE *out;
-static int seq;
+static int run, seq;
 
 static void close_log(void *unused)
 {
@@ -18,7 +18,12 @@ void begin_log(void)
 	out = fopen(disk_path("log"), "we");
 	require(out);
 	at_teardown(close_log, NULL);
-	seq = 0;
+	run = seq = 0;
+}
+
+void log_restart(void)
+{
+	run++;
 }
 
 const char *end_log(void)
@@ -35,9 +40,9 @@ void log_event(const char *type, int second, const char *row, const char *fields
 	strftime(stamp, sizeof(stamp), "%FT%TZ", gmtime(&time));
 	seq++;
 	fprintf(out,
-		"{\"schema\":1,\"event\":\"%s\",\"id\":\"id-%d\",\"seq\":%d,\"run_id\":\"r\","
+		"{\"schema\":1,\"event\":\"%s\",\"id\":\"id-%d\",\"seq\":%d,\"run_id\":\"r%d\","
 		"\"node\":\"n1\",\"time\":\"%s\"",
-		type, seq, seq, stamp);
+		type, seq, seq, run, stamp);
 	for (int part = 0; part < 2; part++) {
 		const char *c = part ? fields : row;
 

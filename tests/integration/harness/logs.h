@@ -6,6 +6,9 @@
 
 void begin_log(void);
 
+/* The events that follow are of another run of the agent. */
+void log_restart(void);
+
 /* Returns its path. */
 const char *end_log(void);
 

@@ -155,6 +155,56 @@ static void a_stall_from_before_the_span_and_a_gap_are_noticed(void **state)
 			"Nothing was recorded for 60 min from 2026-01-01T00:00:45Z on.");
 }
 
+#define STALL ",'state':'started','cause':'cpu_limit','share':0.5"
+
+/* The agent is killed ten minutes into a stall, and the next runs for an hour. */
+static const char *stall_and_restart(const char *pod_after, int next_stall_second)
+{
+	const char *before = log_container("a", "web"), *after = log_container(pod_after, "web");
+
+	begin_log();
+	log_event("stall", 0, before, log_use(200, 9, 9, STALL));
+	log_event("usage", 600, before, log_use(200, 9, 9, ""));
+	log_restart();
+	log_event("usage", 605, after, log_use(200, 9, 9, ""));
+	if (next_stall_second)
+		log_event("stall", next_stall_second, after, log_use(200, 9, 9, STALL));
+	log_event("usage", 4200, after, log_use(200, 9, 9, ""));
+	return end_log();
+}
+
+static void assert_stall(const char *log, const char *lasted, int count)
+{
+	json_t *finding = finding_at(log, 0, 1);
+
+	assert_contains(text("%s.", string(finding, "headline")), lasted);
+	assert_int_equal(number(finding, "count"), count);
+}
+
+static void a_stall_lasts_only_while_an_agent_saw_it(void **state)
+{
+	assert_stall(stall_and_restart("a", 0), "for 10 min.", 1);
+	assert_stall(stall_and_restart("b", 0), "for 10 min.", 1);
+	assert_stall(stall_and_restart("a", 615), "for 70 min so far.", 1);
+	assert_stall(stall_and_restart("a", 3900), "for 15 min so far (2 times", 2);
+	assert_stall(stall_and_restart("b", 3900), "for 15 min so far (2 times", 2);
+}
+
+static void a_stall_goes_on_while_any_replica_has_it(void **state)
+{
+	const char *one = log_container("a", "web"), *other = log_container("b", "web");
+
+	begin_log();
+	log_event("stall", 0, one, log_use(200, 9, 9, STALL));
+	log_event("stall", 60, other, log_use(200, 9, 9, STALL));
+	log_event(
+		"stall", 120, other,
+		log_use(200, 9, 9,
+			",'state':'ended','cause':'cpu_limit','share':0.5,'duration_us':60000000"));
+	log_event("usage", 1200, one, log_use(200, 9, 9, ""));
+	assert_stall(end_log(), "for 21 min so far (2 times", 2);
+}
+
 static void an_rss_above_the_limit_is_explained(void **state)
 {
 	begin_log();
@@ -192,6 +242,8 @@ int main(void)
 		TEST(a_kill_from_user_space_a_crash_and_a_stop_are_told_apart),
 		TEST(a_near_miss_is_not_cache_and_not_repeated_for_its_pod),
 		TEST(a_stall_from_before_the_span_and_a_gap_are_noticed),
+		TEST(a_stall_lasts_only_while_an_agent_saw_it),
+		TEST(a_stall_goes_on_while_any_replica_has_it),
 		TEST(an_rss_above_the_limit_is_explained),
 		TEST(without_a_history_it_says_how_to_get_one),
 		TEST(the_page_has_the_ramp_and_the_flames_and_keeps_names_as_text),

@@ -100,11 +100,15 @@ static void a_kill_counts_for_the_rows_above_it_and_no_others(void **state)
 	assert_int_equal(shown("/pod")->state.oom_kills, 0);
 }
 
-/* One row, whose samples follow each other at these intervals from 03:00 on. */
-static void store(const int *intervals_s, size_t count)
+/*
+ * One row, whose samples follow each other at these intervals from so many seconds after 03:00.
+ * With @stall, the first has that event too.
+ */
+static void store_run(const char *run_id, int start_s, const int *intervals_s, size_t count,
+		      json_t *stall)
 {
-	static const struct origin origin;
-	struct sample sample = { 1767236400000000 };
+	struct origin origin = { .run_id = run_id };
+	struct sample sample = { (1767236400LL + start_s) * 1000000 };
 	struct row row = { .path = "/a", .id = 1 };
 	struct encoder encoder = {};
 	struct block_store blocks;
@@ -112,11 +116,15 @@ static void store(const int *intervals_s, size_t count)
 
 	encoder_begin(&encoder);
 	for (size_t i = 0; i < count; i++) {
-		sample.time_us += intervals_s[i] * 1000000LL;
+		struct cgevent event = { EVENT_SAMPLE, .origin = &origin, &row, &sample };
+
+		event.time_us = sample.time_us += intervals_s[i] * 1000000LL;
 		metrics_set(&sample.metrics, METRIC_INTERVAL, intervals_s[i] * 1000000ULL);
-		encoder.sink.emit(&encoder.sink,
-				  &(struct cgevent){ EVENT_SAMPLE, .time_us = sample.time_us,
-						     &origin, &row, &sample });
+		encoder.sink.emit(&encoder.sink, &event);
+		event.type = EVENT_STALL;
+		event.details = stall;
+		if (stall && !i)
+			encoder.sink.emit(&encoder.sink, &event);
 	}
 	piece = encoder_take(&encoder);
 	block_store_init(&blocks, &(struct block_store_config){ unit_path(""), HISTORY_BYTES_MIN });
@@ -124,6 +132,10 @@ static void store(const int *intervals_s, size_t count)
 	block_store_close(&blocks);
 	bytes_release(&piece.bytes);
 	encoder_release(&encoder);
+}
+
+static void open_history(void)
+{
 	model = (struct view_model){};
 	replay = (struct replay){ &model, { .state_dir = unit_path("") } };
 	assert_int_equal(replay_open(&replay, &error), 0);
@@ -131,7 +143,8 @@ static void store(const int *intervals_s, size_t count)
 
 static void a_long_period_is_no_gap(void **state)
 {
-	store((const int[]){ 300, 300, 300 }, 3);
+	store_run("a", 0, (const int[]){ 300, 300, 300 }, 3, NULL);
+	open_history();
 	assert_int_equal(replay_seek_text(&replay, "03:14", &error), 0);
 	assert_remark("/a", "");
 }
@@ -142,9 +155,39 @@ static void one_long_interval_does_not_load_hours(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(intervals_s); i++)
 		intervals_s[i] = i + 1 < ARRAY_SIZE(intervals_s) ? 5 : 600;
-	store(intervals_s, ARRAY_SIZE(intervals_s));
+	store_run("a", 0, intervals_s, ARRAY_SIZE(intervals_s), NULL);
+	open_history();
 	replay_seek(&replay, replay.end_us);
 	assert_in_range(replay.frames.count, 1, 30 * 12);
+}
+
+static bool is_stalled_at(const char *time)
+{
+	assert_int_equal(replay_seek_text(&replay, time, &error), 0);
+	assert_non_null(shown("/a"));
+	return column_value(COLUMN_STALL, shown("/a"), model.now_us) > 0;
+}
+
+/* At some of these times the stall's event is played, and at others only recalled. */
+static void a_stall_does_not_outlast_its_agent(void **state)
+{
+	json_auto_t *stall =
+		json_pack("{sssssf}", "state", "started", "cause", "memory", "share", 0.5);
+	int intervals_s[120];
+
+	for (size_t i = 0; i < ARRAY_SIZE(intervals_s); i++)
+		intervals_s[i] = 5;
+	store_run("a", 0, intervals_s, ARRAY_SIZE(intervals_s), stall);
+	store_run("b", 600, intervals_s, ARRAY_SIZE(intervals_s), NULL);
+	store_run("c", 1200, intervals_s, 1, stall);
+	store_run("d", 1205, intervals_s, ARRAY_SIZE(intervals_s), NULL);
+	open_history();
+	assert_true(is_stalled_at("03:00:30"));
+	assert_true(is_stalled_at("03:10:00"));
+	assert_false(is_stalled_at("03:10:30"));
+	assert_false(is_stalled_at("03:19:00"));
+	assert_true(is_stalled_at("03:20:05"));
+	assert_false(is_stalled_at("03:20:30"));
 }
 
 int main(void)
@@ -153,6 +196,7 @@ int main(void)
 		cmocka_unit_test_teardown(old_figures_say_their_age, close_log),
 		cmocka_unit_test_teardown(a_quiet_row_is_there_before_its_heartbeat, close_log),
 		cmocka_unit_test_teardown(a_pid_that_is_used_again_is_another_row, close_log),
+		cmocka_unit_test_teardown(a_stall_does_not_outlast_its_agent, close_log),
 		cmocka_unit_test_teardown(a_long_period_is_no_gap, close_log),
 		cmocka_unit_test_teardown(one_long_interval_does_not_load_hours, close_log),
 		cmocka_unit_test_teardown(a_kill_counts_for_the_rows_above_it_and_no_others,
