@@ -127,7 +127,7 @@ function drawTimeline(parent, steps) {
   const alone = ({ dataset, dataIndex }) => ([-1, 1].every((side) => (dataset.data[dataIndex + side]?.y ?? null) === null) ? 3 : 0);
   const limit = (name) => line('Limit', COLOURS.other, level(name, (step) => step[name]), { stepped: true, borderDash: [6, 4] });
   const draw = (unit, datasets) => chart(parent, 'line', { datasets: datasets.filter((each) => each.data.length) },
-    { type: 'linear', bounds: 'data', ticks: { callback: clock, maxTicksLimit: 7 }, tooltip: clock }, unit);
+    { type: 'linear', bounds: 'data', ticks: { callback: clock, count: 6 }, tooltip: clock }, unit);
 
   add(parent, 'p', 'Drag to zoom; double-click to go back.');
   linkZoom([
@@ -152,8 +152,10 @@ function drawWorkload(parent, row, summary, isOpen) {
   const details = add(parent, 'details');
   const draw = () => {
     if (details.children.length > 1) return;
-    add(details, 'p', `It needs ${size(row.memory_needed_bytes)} beside ${size(row.memory_cache_bytes)} of cache, ` +
-      `which the advice ${row.covers_cache ? 'covers' : 'leaves out'}. Seen for ${duration(row.observed_us)}.`);
+    const cache = ` beside ${size(row.memory_cache_bytes)} of cache, which the advice ${row.covers_cache ? 'covers' : 'leaves out'}`;
+    const least = row.flags.includes('peak_cut_off') ? 'at least ' : '';
+    add(details, 'p', `It needs ${least}${size(row.memory_needed_bytes)}${row.memory_cache_bytes ? cache : ''}. ` +
+      `Seen for ${duration(row.observed_us)}.`);
     table(details, SETTINGS.filter((setting) => change(row, setting)), [
       ['Setting', ([, label]) => label, true],
       ['Present → suggested', (setting) => change(row, setting)],
