@@ -29,7 +29,7 @@ ARM64_ROOT = $(abspath $(BUILD))/arm64/sysroot
 RUN_HOST = BUILD=$(BUILD) tests/integration/run $(TESTS)
 
 .PHONY: test test-unit test-fuzz test-host test-sanitized test-healthy test-vm test-deploy test-debian test-k8s bench \
-	test-night test-advice test-gate try-helm integration arm64
+	test-night test-advice test-gate pictures try-helm integration arm64
 
 # The kernel tests come last and in turn even under -j, since they need the CPUs to themselves.
 test: test-unit test-fuzz test-deploy $(ON_HOST) $(call kernels_of,$(QUICK_SUITES)) ## Run all tests (as root)
@@ -59,6 +59,9 @@ SCENERY = $(BUILD)/cgtide $(BUILD)/tools/jre $(BUILD)/tools/postgresql $(BUILD)/
 
 test-night: $(SCENERY) ## Have `cgtide why` explain a night's troubles in a guest
 	@BUILD=$(BUILD) tests/scenes/run night
+
+pictures: $(SCENERY) ## Retake the manual's pictures from that night
+	@BUILD=$(BUILD) scripts/take-pictures docs/images
 
 test-advice: $(SCENERY) ## Apply the sizing advice in a guest, beside VPA's and KRR's
 	@BUILD=$(BUILD) tests/scenes/run advice

@@ -68,7 +68,7 @@ class Agent:
         self.log.touch()
         self.process = subprocess.Popen(
             [BUILD / "cgtide", "watch", "--source", "bpf", "--period", "1s", "--output", self.log]
-            + ["--state-dir", "/var/lib/cgtide", *options]
+            + ["--node", "node-1", "--state-dir", "/var/lib/cgtide", *options]
         )
         await_that(lambda: self.has("agent") or self.process.poll() is not None)
         assert self.process.poll() is None, "the agent has ended"
