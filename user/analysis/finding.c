@@ -45,7 +45,7 @@ json_t *finding_event(const struct cgevent *event)
 
 	/* The details of an event from a log are its whole line. */
 	json_object_foreach(event->details, key, value) {
-		if (log_field_is_common(key))
+		if (log_field_is_common(event, key))
 			json_object_del(details, key);
 	}
 	plain.details = details;

@@ -32,7 +32,7 @@ uint64_t log_field_id(const json_t *object, const char *key)
 	return read_number(json_object_get(object, key), 1, &id) ? id : 0;
 }
 
-bool log_field_is_common(const char *key)
+bool log_field_is_common(const struct cgevent *event, const char *key)
 {
 	static const char *const fields[] = {
 		"schema",  "event",	  "id",	     "seq",    "time",	    "node",
@@ -40,9 +40,13 @@ bool log_field_is_common(const char *key)
 		"kind",	   "preexisting", "partial", "final",  "closing",   "cpu_cores",
 	};
 	int name = text_index(name_fields, NAME_COUNT, key);
+	int metric = metric_named(key);
 
-	return (name >= 0 && name != NAME_COMM) || metric_named(key) >= 0 ||
-	       text_index(fields, ARRAY_SIZE(fields), key) >= 0;
+	/* A stall's own duration_us has the name of a measurement, but is none. */
+	if (metric >= 0)
+		return json_is_null(json_object_get(event->details, key)) ||
+		       (event->sample && metrics_has(&event->sample->metrics, metric));
+	return (name >= 0 && name != NAME_COMM) || text_index(fields, ARRAY_SIZE(fields), key) >= 0;
 }
 
 static const json_t *present(const json_t *object, const char *key)

@@ -11,7 +11,7 @@
 uint64_t log_field_id(const json_t *object, const char *key);
 
 /* Whether it is one of the header, the row or the measurements, and so no detail of an event. */
-bool log_field_is_common(const char *key);
+bool log_field_is_common(const struct cgevent *event, const char *key);
 
 /*
  * Both return zero, or -EBADMSG with the field at fault. The first needs only a time; the second

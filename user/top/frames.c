@@ -50,7 +50,8 @@ static json_t *own_details(const struct cgevent *event)
 	json_t *value;
 
 	json_object_foreach(event->details, key, value) {
-		if (details && !log_field_is_common(key) && json_object_set(details, key, value)) {
+		if (details && !log_field_is_common(event, key) &&
+		    json_object_set(details, key, value)) {
 			json_decref(details);
 			return NULL;
 		}

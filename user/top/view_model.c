@@ -199,16 +199,20 @@ static void list_oom_kill(struct view_model *model, const struct entry *entry,
 	       short_title(entry));
 }
 
+static bool is_start(const struct cgevent *stall)
+{
+	return !text_same(object_text(stall->details, "state"), "ended");
+}
+
 static void list_stall(struct view_model *model, struct entry *entry, struct cgevent event)
 {
 	double share = json_number_value(json_object_get(event.details, "share"));
 	const json_t *first = json_array_get(json_object_get(event.details, "neighbours"), 0);
-	bool ended = json_object_get(event.details, "duration_us");
 	struct phrase cause;
 
 	event.row = &entry->row;
 	cause = phrase_of_cause(&event);
-	if (!ended)
+	if (is_start(&event))
 		notify(model, event.time_us, false, "stall in %s: %.0f%% lost to %.40s%s%.60s",
 		       short_title(entry), share * 100, cause.text, first ? ", most by " : "",
 		       (first ? phrase_of_row(first) : (struct phrase){}).text);
@@ -221,7 +225,7 @@ void entry_follow_stalls(struct entry *entry, const struct cgevent *event)
 	if (cause < 0 || event->time_us < entry->state.stalls[cause].told_us)
 		return;
 	entry->state.stalls[cause] = (struct shown_stall){
-		.goes_on = !json_object_get(event->details, "duration_us"),
+		.goes_on = is_start(event),
 		.share = json_number_value(json_object_get(event->details, "share")),
 		.told_us = event->time_us,
 	};

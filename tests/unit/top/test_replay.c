@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "unit/unit.h"
 
+#include "base/object.h"
 #include "history/block_store.h"
 #include "top/columns.h"
 #include "top/replay.h"
@@ -190,6 +191,43 @@ static void a_stall_does_not_outlast_its_agent(void **state)
 	assert_false(is_stalled_at("03:20:30"));
 }
 
+static void assert_one_stall_of_ten_minutes(void)
+{
+	json_auto_t *finding = NULL;
+
+	assert_true(is_stalled_at("03:05"));
+	assert_false(is_stalled_at("03:11"));
+	assert_int_equal(model.notice_count, 1);
+	finding = entry_finding(shown("/a"), FINDING_MEMORY);
+	assert_non_null(strstr(object_text_or_empty(finding, "headline"), ", for 10 min"));
+}
+
+static void a_stall_ends_in_the_history(void **state)
+{
+	json_auto_t *start =
+		json_pack("{sssssf}", "state", "started", "cause", "memory", "share", 0.5);
+	json_auto_t *end = json_pack("{sssssfsi}", "state", "ended", "cause", "memory", "share",
+				     0.5, "duration_us", 600000000);
+
+	store_run("a", 0, (const int[]){ 5, 295, 300 }, 3, start);
+	store_run("a", 600, (const int[]){ 5, 55 }, 2, end);
+	open_history();
+	assert_one_stall_of_ten_minutes();
+}
+
+#define STALL(time, more)          \
+	EVENT("stall", time, "/a", \
+	      ",\"interval_us\":5000000,\"cause\":\"memory\",\"share\":0.5" more)
+
+static void a_stall_ends_in_a_log(void **state)
+{
+	open_at(STALL("03:00:00", ",\"state\":\"started\"")
+			STALL("03:10:00", ",\"state\":\"ended\",\"duration_us\":600000000")
+				USAGE("03:11:00", "/a", "cpu", ""),
+		"03:00");
+	assert_one_stall_of_ten_minutes();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -197,6 +235,8 @@ int main(void)
 		cmocka_unit_test_teardown(a_quiet_row_is_there_before_its_heartbeat, close_log),
 		cmocka_unit_test_teardown(a_pid_that_is_used_again_is_another_row, close_log),
 		cmocka_unit_test_teardown(a_stall_does_not_outlast_its_agent, close_log),
+		cmocka_unit_test_teardown(a_stall_ends_in_the_history, close_log),
+		cmocka_unit_test_teardown(a_stall_ends_in_a_log, close_log),
 		cmocka_unit_test_teardown(a_long_period_is_no_gap, close_log),
 		cmocka_unit_test_teardown(one_long_interval_does_not_load_hours, close_log),
 		cmocka_unit_test_teardown(a_kill_counts_for_the_rows_above_it_and_no_others,
