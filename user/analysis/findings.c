@@ -163,8 +163,9 @@ static int add_stall(struct findings *findings, const struct cgevent *event, str
 	enum cause cause = event_stall_cause(event);
 	uint64_t lasted_us = field_number(event->details, "duration_us");
 	int64_t began_us = event->time_us - (int64_t)MIN(lasted_us, (uint64_t)event->time_us);
-	bool is_known = track->findings.told & BIT(cause);
 	struct open_stall *open = &track->findings.stalls[cause];
+	uint64_t counted_us = open->counted_us;
+	bool is_known = track->findings.told & BIT(cause) && (lasted_us || !counted_us);
 	struct finding *finding;
 	int result;
 
@@ -172,8 +173,9 @@ static int add_stall(struct findings *findings, const struct cgevent *event, str
 	track->stint.stalled_on_limit |= cause == CAUSE_CPU_LIMIT;
 	track->findings.told =
 		lasted_us ? track->findings.told & ~BIT(cause) : track->findings.told | BIT(cause);
-	if (lasted_us)
-		open->finding = NULL;
+	track->findings.inferred &= ~BIT(cause);
+	if (lasted_us || counted_us)
+		*open = (struct open_stall){};
 	if (!track->findings.is_chosen)
 		return 0;
 	result = find_or_add(findings, (enum finding_kind)cause, track->workload, began_us,
@@ -181,7 +183,7 @@ static int add_stall(struct findings *findings, const struct cgevent *event, str
 	if (result || !finding)
 		return result;
 	finding->count += !is_known && llabs(began_us - finding->open_until_us) > RESTATED_US;
-	finding->lasted_us += lasted_us;
+	finding->lasted_us += subtract_or_zero(lasted_us, counted_us);
 	finding->first_us = MIN(finding->first_us, began_us);
 	if (!lasted_us && !open->finding)
 		*open = (struct open_stall){ finding, began_us };
@@ -222,29 +224,60 @@ void findings_cut_stalls(struct track *track)
 
 		if (open->finding)
 			add_open_stall(open->finding, open->since_us, MAX(last_us, open->since_us));
-		open->finding = NULL;
+		*open = (struct open_stall){};
 	}
-	track->findings.told = 0;
+	track->findings.told = track->findings.inferred = 0;
+}
+
+static int begin_inferred_stall(struct findings *findings, const struct cgevent *sample,
+				struct track *track, const struct stall_change *change)
+{
+	json_auto_t *details =
+		json_pack("{sssssf}", "state", "started", "cause", cause_names[change->cause],
+			  "share", stall_share(&change->span));
+	struct cgevent stall = *sample;
+	int result;
+
+	stall.type = EVENT_STALL;
+	stall.details = details;
+	result = details ? add_stall(findings, &stall, track) : -ENOMEM;
+	if (track->findings.stalls[change->cause].finding)
+		track->findings.inferred |= BIT(change->cause);
+	return result;
+}
+
+/* The record may have no stall events. If it has, the agent's own end then corrects the length. */
+static void end_inferred_stall(struct track *track, const struct stall_change *change)
+{
+	struct open_stall *open = &track->findings.stalls[change->cause];
+
+	open->finding->lasted_us += change->span.clock_us;
+	*open = (struct open_stall){ .counted_us = change->span.clock_us };
+	track->findings.inferred &= ~BIT(change->cause);
 }
 
 /* For a stall whose own event came before the record began. */
 static int judge_stalls(struct findings *findings, const struct cgevent *sample,
 			struct track *track)
 {
+	struct findings_state *state = &track->findings;
+	/* Only a record that begins in the middle of a run can have missed the event. */
+	bool is_early = state->periods < FIRST_PERIODS && !findings->has_start;
 	struct stall_change changes[CAUSE_COUNT];
-	size_t count = stall_apply(STALL_SHARE, &track->row->rules.stalls, sample->sample, changes);
+	size_t count;
 	int result = 0;
 
+	if (!is_early && !state->inferred)
+		return 0;
+	state->periods += is_early;
+	count = stall_apply(STALL_SHARE, &track->row->rules.stalls, sample->sample, changes);
 	for (size_t i = 0; !result && i < count; i++) {
-		json_auto_t *details = json_pack("{sssssf}", "state", "started", "cause",
-						 cause_names[changes[i].cause], "share",
-						 stall_share(&changes[i].span));
-		struct cgevent stall = *sample;
+		unsigned int cause = BIT(changes[i].cause);
 
-		stall.type = EVENT_STALL;
-		stall.details = details;
-		if (!changes[i].ended && !(track->findings.told & BIT(changes[i].cause)))
-			result = details ? add_stall(findings, &stall, track) : -ENOMEM;
+		if (changes[i].ended && state->inferred & cause)
+			end_inferred_stall(track, &changes[i]);
+		else if (!changes[i].ended && is_early && !(state->told & cause))
+			result = begin_inferred_stall(findings, sample, track, &changes[i]);
 	}
 	return result;
 }
@@ -344,12 +377,8 @@ int findings_note(struct findings *findings, const struct cgevent *event, struct
 		result = add_exit(findings, event, track);
 	else if (is_leaf && last_us != event->time_us)
 		result = judge_leak(findings, event, track, last_us);
-	/* Only a record that begins in the middle of a run can have missed the event. */
-	if (!result && is_leaf && event->type == EVENT_SAMPLE &&
-	    track->findings.periods < FIRST_PERIODS && !findings->has_start) {
-		track->findings.periods++;
+	if (!result && is_leaf && (event->type == EVENT_SAMPLE || event->sample->final))
 		result = judge_stalls(findings, event, track);
-	}
 	if (result || (event->type == EVENT_CGROUP_EXIT && last_us))
 		return result;
 	return judge_nearness(findings, event, track);

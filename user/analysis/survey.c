@@ -54,7 +54,7 @@ static int note_row(struct survey *survey, const struct cgevent *event)
 
 	if (!track)
 		return -ENOMEM;
-	if (track_take_if_idle(track, event))
+	if (!track->findings.inferred && track_take_if_idle(track, event))
 		return 0;
 	if (!event->sample->repeats && !track_is_of_run(track, event->origin->run_id))
 		findings_cut_stalls(track);

@@ -29,8 +29,9 @@ struct track {
 	/* The callers'. */
 	struct unit *unit;
 	struct findings_state {
-		uint8_t periods; /* up to a few */
-		uint8_t told;	 /* a bit for each cause of which it has had a stall event */
+		uint8_t periods;  /* up to a few */
+		uint8_t told;	  /* a bit for each cause of which it has had a stall event */
+		uint8_t inferred; /* and for each whose open stall only the samples have shown */
 		bool told_leak;
 		bool is_near_limit;
 		bool is_chosen;
@@ -38,6 +39,7 @@ struct track {
 		struct open_stall {
 			struct finding *finding; /* NULL unless one has begun and not ended */
 			int64_t since_us;
+			uint64_t counted_us; /* its length, once the samples have shown its end */
 		} stalls[CAUSE_COUNT];
 	} findings;
 	struct track *prev, *next;

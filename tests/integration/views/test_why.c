@@ -205,6 +205,34 @@ static void a_stall_goes_on_while_any_replica_has_it(void **state)
 	assert_stall(end_log(), "for 21 min so far (2 times", 2);
 }
 
+/* The log begins in a stall, shows ten minutes of it, and goes on for half an hour. */
+static const char *samples_of_a_stall(int millicores_after, int event_second, const char *event)
+{
+	const char *row = log_container("a", "web");
+
+	begin_log();
+	for (int second = 0; second <= 2400; second += 5) {
+		log_event("sample", second, row,
+			  log_use(second <= 600 ? 200 : millicores_after, 9, 9,
+				  text(",'cpu_limited_us':%d", MIN(second, 600) * 200000)));
+		if (event && second == event_second)
+			log_event("stall", second, row, log_use(200, 9, 9, event));
+	}
+	return end_log();
+}
+
+static void a_stall_that_only_samples_show_ends_with_them(void **state)
+{
+	const char *end =
+		",'state':'ended','cause':'cpu_limit','share':0.5,'duration_us':900000000";
+
+	assert_stall(samples_of_a_stall(200, 0, NULL), "for 10 min.", 1);
+	assert_stall(samples_of_a_stall(0, 0, NULL), "for 10 min.", 1);
+	assert_stall(samples_of_a_stall(200, 610, end), "for 15 min.", 1);
+	assert_stall(samples_of_a_stall(200, 615, end), "for 15 min.", 1);
+	assert_stall(samples_of_a_stall(200, 2100, STALL), "for 15 min so far (2 times", 2);
+}
+
 static void an_rss_above_the_limit_is_explained(void **state)
 {
 	begin_log();
@@ -244,6 +272,7 @@ int main(void)
 		TEST(a_stall_from_before_the_span_and_a_gap_are_noticed),
 		TEST(a_stall_lasts_only_while_an_agent_saw_it),
 		TEST(a_stall_goes_on_while_any_replica_has_it),
+		TEST(a_stall_that_only_samples_show_ends_with_them),
 		TEST(an_rss_above_the_limit_is_explained),
 		TEST(without_a_history_it_says_how_to_get_one),
 		TEST(the_page_has_the_ramp_and_the_flames_and_keeps_names_as_text),
