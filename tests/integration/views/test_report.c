@@ -317,6 +317,7 @@ static void both_pages_draw_and_keep_a_name_as_text(void **state)
 	cgtide_run(ARGS("report", a_kill("<script>document.title=`owned`</script><img src=x>"),
 			"--html", page));
 	assert_contains(dom_of(page), "<td>&lt;script&gt;document.title='owned'&lt;/script&gt;");
+	assert_contains(slurp(disk_path("chromium.log")), "It needs at least ");
 
 	app_file("app/<img src=x>.py", "a = b'a' * (5 << 20)\n");
 	run_report(&(struct run_setup){ .directory = disk_path("app") },
