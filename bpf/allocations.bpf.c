@@ -4,8 +4,9 @@
  *
  * A page is chosen as it is allocated, since only then is the code that wants it on the stack. It
  * is reported at the CPU's next allocation, when it shows whose it is and that it is no cache. A
- * bitmap marks it, so that its freeing is reported too.
+ * bitmap marks it, so that its freeing is reported too, and its copy if the kernel moves it.
  */
+#include "migration.h"
 #include "python.h"
 
 #define COPY_BYTES 4096
@@ -85,10 +86,10 @@ static __always_inline struct draft *this_draft(void)
 	return bpf_map_lookup_elem(&drafts, &(u32){ bpf_get_smp_processor_id() });
 }
 
-/* All struct pages lie in one array, so no two have the same index modulo its length. */
+/* Frames are reported, and have their bits, by these smaller numbers. */
 static __always_inline u64 frame_of(u64 page)
 {
-	return page / bpf_core_type_size(struct page) % config.frames;
+	return page_frame(page) % config.frames;
 }
 
 static __always_inline u64 *word_of(u64 frame)
@@ -278,11 +279,31 @@ static __always_inline void send(struct draft *draft)
 		__sync_fetch_and_add(word, bit);
 }
 
-static __always_inline int report_freed(u64 page)
+/* Reports the page at @frame if it is the copy of a sampled page. */
+__noinline int report_copy(u64 frame, u64 index)
 {
-	struct allocation_page freed = { frame_of(page) };
+	u64 original = migration_take_mark(index);
+	struct allocation_copy copy = { { frame % config.frames }, original % config.frames };
+	u64 *word = original ? word_of(copy.page.frame) : NULL;
+	u64 bit = 1ULL << copy.page.frame % 64;
+
+	if (!word)
+		return 0;
+	copy.page.time = bpf_ktime_get_ns();
+	if (bpf_ringbuf_output(&allocations, &copy, sizeof(copy), BPF_RB_NO_WAKEUP))
+		__sync_fetch_and_add(&lost, 1);
+	else if (!(*word & bit))
+		__sync_fetch_and_add(word, bit);
+	return 0;
+}
+
+/* Reports the page that comes @offset after @head in its folio, if it is sampled. */
+__noinline int report_freed(u64 head, u64 offset)
+{
+	struct allocation_page freed = { frame_of(head) + offset };
 	u64 *word = word_of(freed.frame);
 	u64 bit = 1ULL << freed.frame % 64;
+	struct migration *migration;
 
 	if (!word || !(*word & bit))
 		return 0;
@@ -290,6 +311,15 @@ static __always_inline int report_freed(u64 page)
 	freed.time = bpf_ktime_get_ns();
 	if (bpf_ringbuf_output(&allocations, &freed, sizeof(freed), BPF_RB_NO_WAKEUP))
 		__sync_fetch_and_add(&lost, 1);
+	migration = current_migration();
+	if (migration) {
+		u64 frame = page_frame(head) + offset;
+		u64 index = page_index(head) + offset;
+		u64 copy = migration_leave_mark(migration, frame, index, frame);
+
+		if (copy)
+			report_copy(copy, index);
+	}
 	return 0;
 }
 
@@ -319,7 +349,7 @@ __noinline int check_chosen(void)
 		return 0;
 	send(draft);
 	/* Another CPU may have freed it before it was marked. */
-	return memcg_charged_for(page) ? 0 : report_freed(page);
+	return memcg_charged_for(page) ? 0 : report_freed(page, 0);
 }
 
 SEC("raw_tp/mm_page_alloc")
@@ -348,7 +378,8 @@ int BPF_PROG(on_allocation, u64 page, unsigned int order, unsigned int flags)
 	memcg = task_memcg(task);
 	id = own_cgroup_id(task, memcg);
 	draft = this_draft();
-	if (!draft || !BPF_CORE_READ(task, mm) || !bpf_map_lookup_elem(&followed, &id))
+	if (!draft || !BPF_CORE_READ(task, mm) || !bpf_map_lookup_elem(&followed, &id) ||
+	    current_migration())
 		return 0;
 	countdown->chosen = 0;
 	draft->head.page.frame = frame_of(page);
@@ -362,15 +393,67 @@ int BPF_PROG(on_allocation, u64 page, unsigned int order, unsigned int flags)
 	return 0;
 }
 
-SEC("raw_tp/mm_page_free")
-int BPF_PROG(on_free, u64 page)
+__noinline int report_copied_run(u64 frame, u64 index, u64 count)
 {
-	return report_freed(page);
+	for_each_in_run(i, count)
+		report_copy(frame + i, index + i);
+	return 0;
+}
+
+SEC("tp_btf/mm_lru_insertion")
+int BPF_PROG(on_listed, void *folio)
+{
+	u64 index = folio_index(folio);
+	struct countdown *countdown;
+	u64 page, pages;
+
+	if ((!migration_count && !migration_has_mark(index)) ||
+	    !folio_has_flag(folio, PG_swapbacked))
+		return 0;
+	page = as_number(folio);
+	pages = folio_pages(folio);
+	/* A collapse allocates its huge page before it shows itself to be one. */
+	if (migration_note_listed(page_frame(page), index, pages) && pages > 1) {
+		countdown = this_countdown();
+		if (countdown && countdown->chosen == page)
+			countdown->chosen = 0;
+	}
+	for_each_run(first, pages)
+		report_copied_run(page_frame(page) + first, index + first, pages - first);
+	return 0;
+}
+
+/* A run has one word of the bitmap. */
+__noinline int report_freed_run(u64 head, u64 first, u64 count)
+{
+	u64 *word = word_of(frame_of(head) + first);
+
+	if (!word || !*word)
+		return 0;
+	for_each_in_run(i, count)
+		report_freed(head, first + i);
+	return 0;
+}
+
+/* After a collapse, any page of a folio can be a sampled one. */
+SEC("raw_tp/mm_page_free")
+int BPF_PROG(on_free, u64 page, unsigned int order)
+{
+	u64 pages = 1ULL << (order & 0x1f);
+
+	if (pages == 1) {
+		report_freed(page, 0);
+	} else {
+		for_each_run(first, pages)
+			report_freed_run(page, first, pages - first);
+	}
+	migration_note_freed(page, pages);
+	return 0;
 }
 
 /* From 7.0 the hook above is skipped while another task on the CPU is preempted in it. */
 SEC("raw_tp/mm_page_free_batched")
 int BPF_PROG(on_batched_free, u64 page)
 {
-	return report_freed(page);
+	return report_freed(page, 0);
 }

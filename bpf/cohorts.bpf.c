@@ -6,11 +6,7 @@
  */
 #include "cohort.h"
 
-#include "kernel.h"
-
-/* A huge page is 8,192 pages of 64 KiB. Older verifiers take that only as two nested loops. */
-#define RUN_PAGES 128
-#define FOLIO_RUNS_MAX 64
+#include "migration.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -29,10 +25,9 @@ struct {
 	__type(value, struct chunk);
 } births SEC(".maps");
 
-/* All struct pages lie in one array, so no two have the same index modulo its length. */
-static __always_inline u64 frame_of(u64 page)
+static __always_inline struct cohort *cohort_at(u32 mark)
 {
-	return page / bpf_core_type_size(struct page);
+	return &state.cohorts[mark % COHORT_COUNT];
 }
 
 static __always_inline __u16 *mark_of(u64 frame)
@@ -69,75 +64,116 @@ static __always_inline bool is_teardown(void)
 }
 
 /* A page that reclaim takes off its list and puts back keeps its first mark. */
-__noinline int mark_page(u64 frame)
+__noinline int mark_page(u64 frame, u64 index)
 {
 	u32 current = state.current % COHORT_COUNT;
 	__u16 *mark = mark_of(frame);
 
 	if (!mark || *mark)
 		return 0;
+	*mark = migration_take_mark(index);
+	if (*mark) {
+		__sync_fetch_and_add(&cohort_at(*mark)->freed, -1);
+		return 0;
+	}
 	*mark = current;
 	__sync_fetch_and_add(&state.cohorts[current].born, 1);
+	if (current_migration())
+		return 0;
 	__sync_fetch_and_add(&state.born_since_exit, 1);
 	if (state.born_since_exit >= state.work_pages)
 		state.exit_expected = 0;
 	return 0;
 }
 
-__noinline int unmark_page(u64 frame)
+/* Takes back the birth of a page that has turned out to be a copy. */
+static __always_inline void mark_copy(u64 frame, u64 index)
 {
 	__u16 *mark = mark_of(frame);
-	struct cohort *cohort;
 
 	if (!mark || !*mark)
-		return 0;
-	cohort = &state.cohorts[*mark % COHORT_COUNT];
+		return;
+	__sync_fetch_and_add(&cohort_at(*mark)->born, -1);
 	*mark = 0;
-	__sync_fetch_and_add(&cohort->freed, 1);
-	if (!is_teardown())
-		return 0;
+	mark_page(frame, index);
+}
+
+static __always_inline void note_teardown(struct cohort *cohort)
+{
 	cohort_note_exit(&state);
 	if (cohort->exit != state.exit) {
 		cohort->exit = state.exit;
 		cohort->freed_by_exit = 0;
 	}
 	__sync_fetch_and_add(&cohort->freed_by_exit, 1);
-	return 0;
 }
 
-/* Marks, or unmarks, the first RUN_PAGES of @count. */
-__noinline int change_run(u64 frame, u64 count, int born)
+/* For the page that comes @offset after @head in its folio. */
+__noinline int unmark_page(u64 head, u64 offset)
 {
-	for (u32 i = 0; i < RUN_PAGES && i < count; i++) {
-		if (born)
-			mark_page(frame + i);
-		else
-			unmark_page(frame + i);
+	u64 frame = page_frame(head) + offset;
+	__u16 *mark = mark_of(frame);
+	struct migration *migration;
+	u32 cohort;
+
+	if (!mark || !*mark)
+		return 0;
+	cohort = *mark;
+	*mark = 0;
+	__sync_fetch_and_add(&cohort_at(cohort)->freed, 1);
+	migration = current_migration();
+	if (migration) {
+		u64 index = page_index(head) + offset;
+		u64 copy = migration_leave_mark(migration, frame, index, cohort);
+
+		if (copy)
+			mark_copy(copy, index);
+	} else if (is_teardown()) {
+		note_teardown(cohort_at(cohort));
 	}
 	return 0;
 }
 
-static __always_inline int change_pages(u64 frame, u64 count, bool born)
+__noinline int mark_run(u64 frame, u64 index, u64 count)
 {
-	for (u64 done = 0; done < (u64)FOLIO_RUNS_MAX * RUN_PAGES && done < count;
-	     done += RUN_PAGES)
-		change_run(frame + done, count - done, born);
+	for_each_in_run(i, count)
+		mark_page(frame + i, index + i);
+	return 0;
+}
+
+__noinline int unmark_run(u64 head, u64 first, u64 count)
+{
+	for_each_in_run(i, count)
+		unmark_page(head, first + i);
 	return 0;
 }
 
 SEC("tp_btf/mm_lru_insertion")
 int BPF_PROG(on_birth, void *folio)
 {
+	u64 frame, index, pages;
+
 	if (!folio_has_flag(folio, PG_swapbacked) ||
 	    !is_followed((u64)owner_memcg(folio_owner(folio))))
 		return 0;
-	return change_pages(frame_of(as_number(folio)), folio_pages(folio), true);
+	frame = page_frame(as_number(folio));
+	index = folio_index(folio);
+	pages = folio_pages(folio);
+	migration_note_listed(frame, index, pages);
+	for_each_run(first, pages)
+		mark_run(frame + first, index + first, pages - first);
+	return 0;
 }
 
 SEC("raw_tp/mm_page_free")
 int BPF_PROG(on_free, u64 page, unsigned int order)
 {
-	return change_pages(frame_of(page), 1ULL << (order & 0x1f), false);
+	u64 pages = 1ULL << (order & 0x1f);
+
+	for_each_run(first, pages)
+		unmark_run(page, first, pages - first);
+	migration_note_freed(page, pages);
+	return 0;
 }
 
 /*
@@ -147,5 +183,5 @@ int BPF_PROG(on_free, u64 page, unsigned int order)
 SEC("raw_tp/mm_page_free_batched")
 int BPF_PROG(on_batched_free, u64 page)
 {
-	return unmark_page(frame_of(page));
+	return unmark_page(page, 0);
 }

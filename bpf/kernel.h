@@ -248,6 +248,20 @@ static __always_inline u64 folio_pages(void *folio)
 	return 1ULL << (order & 0x1f);
 }
 
+/* A folio's offset in its mapping, in pages. The field has had two names, but only one place. */
+#define INDEX_OFFSET (bpf_core_field_offset(struct page, mapping) + sizeof(void *))
+
+static __always_inline u64 folio_index(void *folio)
+{
+	return *(u64 *)(folio + INDEX_OFFSET);
+}
+
+/* The same, for a raw tracepoint's argument. */
+static __always_inline u64 page_index(u64 page)
+{
+	return word_at((void *)page + INDEX_OFFSET, 0);
+}
+
 /* Who is charged for a folio, as a word that is equal for folios of one cgroup and node. */
 static __always_inline u64 folio_owner(void *folio)
 {

@@ -55,6 +55,12 @@ struct allocation_page {
 	__u64 time;
 };
 
+/* On the ring: the sampled page that was last freed at @original lives on in @page. */
+struct allocation_copy {
+	struct allocation_page page;
+	__u64 original;
+};
+
 /* On the ring: a sampled page. The Python frames follow it, and then the top of the stack. */
 struct allocation {
 	struct allocation_page page;

@@ -269,6 +269,7 @@ struct blkcg {
 /* Memory */
 
 struct page {
+	struct address_space *mapping;
 	unsigned long memcg_data;
 };
 

@@ -33,6 +33,13 @@ static void on_freed(void *context, const struct allocation_page *page)
 	ledger_free(&((struct stack_tracker *)context)->ledger, page);
 }
 
+static void on_copied(void *context, const struct allocation_copy *copy)
+{
+	struct stack_tracker *tracker = context;
+
+	tracker->lost += !ledger_move(&tracker->ledger, copy);
+}
+
 static void on_drained(void *context)
 {
 	unwinder_proceed(((struct stack_tracker *)context)->unwinder);
@@ -66,10 +73,11 @@ int stack_tracker_open(const struct source_config *config, struct stack_tracker 
 			       &(struct unwinder_observer){ on_unwound, on_python, tracker },
 			       &tracker->unwinder, error);
 	if (!result)
-		result = allocations_open(
-			config,
-			&(struct allocation_observer){ on_taken, on_freed, on_drained, tracker },
-			&tracker->allocations, error);
+		result = allocations_open(config,
+					  &(struct allocation_observer){ on_taken, on_freed,
+									 on_copied, on_drained,
+									 tracker },
+					  &tracker->allocations, error);
 	if (result) {
 		stack_tracker_close(tracker);
 		return error_wrap(error, result, "--stacks");

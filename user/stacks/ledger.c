@@ -136,6 +136,38 @@ void ledger_free(struct ledger *ledger, const struct allocation_page *freed)
 		forget_oldest(ledger);
 }
 
+/* The newest such page. The list's first has the last as its older one. */
+static struct ledger_page *find_freed(const struct ledger *ledger, uint64_t frame)
+{
+	struct ledger_page *page = ledger->freed;
+
+	for (size_t i = 0; i < ledger->freed_count; i++) {
+		page = page->older;
+		if (page->frame == frame)
+			return page;
+	}
+	return NULL;
+}
+
+bool ledger_move(struct ledger *ledger, const struct allocation_copy *copy)
+{
+	struct ledger_page *page;
+
+	/* If the frame is held, its freeing was missed. */
+	ledger_free(ledger, &copy->page);
+	page = find_freed(ledger, copy->original);
+	if (!page || HASH_COUNT(ledger->held) >= ledger->held_max)
+		return false;
+	page->frame = copy->page.frame;
+	HASH_ADD(hh, ledger->held, frame, sizeof(page->frame), page);
+	if (!HASH_ADDED(page))
+		return false;
+	DL_DELETE2(ledger->freed, page, older, newer);
+	ledger->freed_count--;
+	page->freed_us = UINT64_MAX;
+	return true;
+}
+
 struct ledger_page *ledger_take(struct ledger *ledger, const struct allocation *sample)
 {
 	struct ledger_cgroup *cgroup;

@@ -44,6 +44,9 @@ bool ledger_name(struct ledger *ledger, struct ledger_page *page, const char *co
 
 void ledger_free(struct ledger *ledger, const struct allocation_page *freed);
 
+/* Takes back the freeing of the original. False if that page is unknown, or there is no room. */
+bool ledger_move(struct ledger *ledger, const struct allocation_copy *copy);
+
 /* A new array of stacks, the largest first, or NULL. Sets @bytes to all that was held then. */
 json_t *ledger_describe(const struct ledger *ledger, const struct stack_query *query,
 			uint64_t *bytes);

@@ -237,7 +237,6 @@ static void another_user_gets_proc(void **state)
 	assert_string_equal(string(run_report(&nobody, ARGS("true")), "method"), "proc");
 }
 
-/* A page that the kernel moves counts as born again, as docs/ci.md says. */
 static void four_generations(void **state)
 {
 	static const int64_t alive_mib[] = { 16, 0, 8, 16 };
@@ -370,7 +369,7 @@ int main(void)
 		EACH_METHOD_TEST(a_server_under_load),
 		TEST(repeats_give_medians_and_spread),
 		TEST(another_user_gets_proc),
-		UNMOVED_PAGES_TEST(four_generations),
+		TEST(four_generations),
 		TEST(huge_pages_of_any_size_count_whole),
 		TEST(memory_freed_by_an_onlooker_was_alive),
 		TEST(memory_freed_by_competing_processes_is_dead),

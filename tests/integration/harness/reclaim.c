@@ -19,7 +19,6 @@ struct cache_counts {
 struct reclaim {
 	int64_t for_limits; /* which the test may have set itself */
 	int64_t touched;    /* dirty pages and slab, of which an eviction leaves no trace */
-	int64_t moved;
 };
 
 static struct reclaim before;
@@ -31,7 +30,6 @@ static struct reclaim reclaim_so_far(void)
 		.for_limits = number_in("/proc/vmstat", "pgsteal_direct"),
 		.touched = number_in("/proc/vmstat", "nr_vmscan_immediate_reclaim") +
 			   number_in("/proc/vmstat", "slabs_scanned"),
-		.moved = number_in("/proc/vmstat", "pgmigrate_success"),
 	};
 }
 
@@ -72,17 +70,6 @@ static void start_again_if_reclaimed(const char *failure)
 	}
 }
 
-static void start_again_if_moved(const char *failure)
-{
-	int64_t moved = reclaim_so_far().moved - before.moved;
-
-	if (moved) {
-		print_message("starting again, since the host moved %lld pages, and then: %s\n",
-			      (long long)moved, failure);
-		longjmp(again, 1);
-	}
-}
-
 /* Returns false if the attempt does not count. */
 static bool attempt(const struct cache_test *test, bool is_last)
 {
@@ -92,8 +79,7 @@ static bool attempt(const struct cache_test *test, bool is_last)
 		return false;
 	before = reclaim_so_far();
 	if (!is_last)
-		harness_before_failing(test->fails_if_moved ? start_again_if_moved :
-							      start_again_if_reclaimed);
+		harness_before_failing(start_again_if_reclaimed);
 	test->run(&source);
 	return true;
 }

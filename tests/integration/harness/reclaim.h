@@ -11,18 +11,16 @@
 struct cache_test {
 	void (*run)(void **source);
 	const char *source;
-	bool fails_if_moved; /* compaction disturbs it, and not reclaim */
 };
 
 void cache_test_run(void **state);
 
-#define CACHE_TEST_NAMED(name, ...)                                         \
-	{                                                                   \
-		name, cache_test_run, NULL, harness_teardown,               \
-			(void *)(&(const struct cache_test){ __VA_ARGS__ }) \
+#define CACHE_TEST_NAMED(name, test, source)                                 \
+	{                                                                    \
+		name, cache_test_run, NULL, harness_teardown,                \
+			(void *)(&(const struct cache_test){ test, source }) \
 	}
 #define CACHE_TEST(test) CACHE_TEST_NAMED(#test, test, NULL)
-#define UNMOVED_PAGES_TEST(test) CACHE_TEST_NAMED(#test, test, .fails_if_moved = true)
 #define SOURCE_CACHE_TEST(test, source) CACHE_TEST_NAMED(#test " (" source ")", test, source)
 #define EACH_SOURCE_CACHE_TEST(test) \
 	SOURCE_CACHE_TEST(test, "bpf"), SOURCE_CACHE_TEST(test, "cgroupfs")

@@ -2,17 +2,20 @@
 /* The workload's commands that take memory of each kind. "free" gives all of it back. */
 #include "workload.h"
 
+#include <errno.h>
+#include <linux/mempolicy.h>
+#include <linux/mman.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
 #define HELD_MAX 16
 #define DESCRIPTORS_MAX 900
-#define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
 
 static struct mapping {
 	void *address;
@@ -35,7 +38,8 @@ static size_t huge_page_bytes(void)
 
 static struct mapping *hold(size_t size, int protection, int flags)
 {
-	char *memory = mmap(NULL, size, protection, ANONYMOUS | flags, -1, 0);
+	int sharing = flags & MAP_SHARED ? 0 : MAP_PRIVATE;
+	char *memory = mmap(NULL, size, protection, MAP_ANONYMOUS | sharing | flags, -1, 0);
 
 	check(memory != MAP_FAILED && held_count < HELD_MAX, "mmap");
 	held[held_count] = (struct mapping){ memory, size, memory, size };
@@ -99,14 +103,52 @@ static void do_huge(long mib, const char *text)
 	allocate(mib, MADV_HUGEPAGE);
 }
 
+static void do_shared(long mib, const char *text)
+{
+	hold(mib * MIB, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE);
+}
+
+/* With no node named, every page is misplaced, so this works on a machine of one node too. */
+static void do_migrate(long number, const char *text)
+{
+	for (int i = 0; i < held_count; i++)
+		check(!syscall(SYS_mbind, held[i].start, held[i].used, MPOL_LOCAL, NULL, 0,
+			       MPOL_MF_MOVE),
+		      "mbind");
+}
+
+/* "collapsible INDEX" lets khugepaged copy an earlier allocation into huge pages. */
+static void do_collapsible(long index, const char *text)
+{
+	check(!madvise(held[index].start, held[index].used, MADV_HUGEPAGE), "madvise");
+}
+
+/* "collapse INDEX" does that copying itself. The kernel gives up on a page that is in use. */
+static void do_collapse(long index, const char *text)
+{
+	do_collapsible(index, text);
+	while (madvise(held[index].start, held[index].used, MADV_COLLAPSE))
+		check(errno == EAGAIN, "madvise");
+}
+
+static void keep_one_page_in(const struct mapping *mapping, size_t step)
+{
+	for (size_t offset = 0; offset < mapping->used; offset += step)
+		madvise(mapping->start + offset + getpagesize(), step - getpagesize(),
+			MADV_DONTNEED);
+}
+
 /* Huge pages of which only the first small page stays mapped. The rest stays charged. */
 static void do_holes(long mib, const char *text)
 {
-	const struct mapping *mapping = allocate(mib, MADV_HUGEPAGE);
+	keep_one_page_in(allocate(mib, MADV_HUGEPAGE), huge_page_bytes());
+}
 
-	for (size_t offset = 0; offset < mapping->used; offset += huge_page_bytes())
-		madvise(mapping->start + offset + getpagesize(), huge_page_bytes() - getpagesize(),
-			MADV_DONTNEED);
+/* Frees most of what is held, in such a way that no huge page comes free. */
+static void do_fragment(long number, const char *text)
+{
+	for (int i = 0; i < held_count; i++)
+		keep_one_page_in(&held[i], MIB / 4);
 }
 
 static void do_mergeable(long mib, const char *text)
@@ -282,7 +324,12 @@ const struct command memory_commands[] = {
 	{ "creep", do_creep },
 	{ "code", do_code },
 	{ "huge", do_huge },
+	{ "shared", do_shared },
+	{ "migrate", do_migrate },
+	{ "collapsible", do_collapsible },
+	{ "collapse", do_collapse },
 	{ "holes", do_holes },
+	{ "fragment", do_fragment },
 	{ "locked", do_locked },
 	{ "hugetlb", do_hugetlb },
 	{ "swapped", do_swapped },

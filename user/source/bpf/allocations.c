@@ -13,6 +13,7 @@
 #include "base/privileges.h"
 #include "source/bpf/diagnose.h"
 #include "source/bpf/loader.h"
+#include "source/bpf/migration.h"
 #include "source/layout.h"
 #include "source/procfs.h"
 
@@ -38,6 +39,8 @@ static int on_record(void *context, void *record, size_t size)
 
 	if (size == sizeof(struct allocation_page))
 		observer->freed(observer->context, record);
+	else if (size == sizeof(struct allocation_copy))
+		observer->copied(observer->context, record);
 	else
 		observer->taken(observer->context, record, size);
 	return --allocations->budget ? 0 : -EAGAIN;
@@ -63,6 +66,7 @@ static int choose_hooks(struct allocations_skeleton *skeleton, struct error *err
 	if (!btf)
 		return diagnose_btf(-errno, error);
 	bpf_program__set_autoload(skeleton->progs.on_batched_free, loader_hooks_are_preempted(btf));
+	migration_choose_hooks(skeleton->obj, btf);
 	btf__free(btf);
 	return 0;
 }

@@ -13,6 +13,7 @@
 struct allocation_observer {
 	void (*taken)(void *context, const struct allocation *sample, size_t size);
 	void (*freed)(void *context, const struct allocation_page *page);
+	void (*copied)(void *context, const struct allocation_copy *copy);
 	void (*drained)(void *context); /* follows each run of those */
 	void *context;
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "source/bpf/cohorts.h"
 
+#include <bpf/btf.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "cohort.h"
 #include "cohorts_skeleton.h"
 #include "source/bpf/diagnose.h"
+#include "source/bpf/migration.h"
 #include "source/procfs.h"
 
 /* 1 TiB of small pages, for which the table takes 512 MiB. */
@@ -20,6 +22,17 @@ struct cohorts {
 	struct cohorts_skeleton *skeleton;
 	struct cohort_state *state;
 };
+
+static int choose_hooks(struct cohorts_skeleton *skeleton, struct error *error)
+{
+	struct btf *btf = btf__parse(KERNEL_BTF, NULL);
+
+	if (!btf)
+		return diagnose_btf(-errno, error);
+	migration_choose_hooks(skeleton->obj, btf);
+	btf__free(btf);
+	return 0;
+}
 
 static int load(struct cohorts *cohorts, uint64_t cgroup_id, struct error *error)
 {
@@ -39,6 +52,9 @@ static int load(struct cohorts *cohorts, uint64_t cgroup_id, struct error *error
 	cohorts->skeleton->rodata->followed_id = cgroup_id;
 	cohorts->skeleton->rodata->frames = frames;
 	bpf_map__set_max_entries(cohorts->skeleton->maps.births, frames / COHORT_CHUNK);
+	result = choose_hooks(cohorts->skeleton, error);
+	if (result)
+		return result;
 	result = cohorts_skeleton__load(cohorts->skeleton);
 	if (result)
 		return diagnose_refusal(result, error);

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Memory that the kernel copies to other pages keeps its age and its stack. */
+#include "integration/harness/runs.h"
+
+#define KHUGEPAGED_PAUSE "/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs"
+
+/* A way to have the workload's first allocation moved, at least. */
+struct way {
+	const char *since; /* the first kernel that has it, and lets cgtide see it */
+	bool needs_guest;
+	const char *counter; /* in /proc/vmstat, which shows that it worked */
+	const char *step;
+	void (*from_outside)(pid_t workload, int mib);
+};
+
+/* Compaction copies into gaps at higher addresses. This leaves gaps on both sides of the workload.
+ */
+static struct worker *filler;
+
+static void compact(pid_t workload, int mib)
+{
+	worker_do(filler, "anon 250; fragment");
+	require(spit("/proc/sys/vm/compact_memory", "1"));
+}
+
+static void restore_pause(void *milliseconds)
+{
+	spit(KHUGEPAGED_PAUSE, milliseconds);
+}
+
+static void hurry_khugepaged(pid_t workload, int mib)
+{
+	at_teardown(restore_pause, (void *)slurp(KHUGEPAGED_PAUSE));
+	require(spit(KHUGEPAGED_PAUSE, "10"));
+	await_content(text("/proc/%d/smaps", workload), text("AnonHugePages:  %8d kB", mib * 1024));
+}
+
+static const struct way by_mbind = { "5.13", false, "pgmigrate_success", "migrate" };
+static const struct way by_madvise = { "6.1", false, "thp_collapse_alloc", "collapse 0" };
+static const struct way by_compaction = { "5.10", true, "pgmigrate_success", "", compact };
+static const struct way by_khugepaged = { "5.10", true, "thp_collapse_alloc", "collapsible 0",
+					  hurry_khugepaged };
+
+/* Runs the workload with @option. It takes @mib and does the steps @before, then those @after. */
+static json_t *report_with_move(const struct way *way, const char *option, int mib,
+				const char *before, const char *after)
+{
+	int64_t count = number_in("/proc/vmstat", way->counter);
+	struct run_setup setup = { text("anon %d; %s; %s; raise %d; sleep 200; %s\n", mib, before,
+					way->step, SIGSTOP, after) };
+	struct run *run;
+	pid_t workload;
+
+	if (way->from_outside == compact) {
+		filler = worker_start(cgroup_make("filler"));
+		worker_do(filler, "anon 250");
+	}
+	run = run_start(&setup, ARGS(option, "--method", "bpf", "sh", "-c",
+				     text("echo $$; exec %s", workload_path())));
+	await_content(run->agent->out_path, "\n");
+	workload = (pid_t)strtol(agent_stdout(run->agent), NULL, 10);
+	await_content(text("/proc/%d/status", workload), "T (stopped)");
+	if (way->from_outside)
+		way->from_outside(workload, mib);
+	kill(workload, SIGCONT);
+	assert_int_equal(run_finish(run)->status, 0);
+	assert_between(number_in("/proc/vmstat", way->counter) - count, mib / 2, INT64_MAX);
+	return run->report;
+}
+
+/* Only the oldest 6 MiB are freed. That shows in the sums up to each span, wherever it ends. */
+static void memory_keeps_its_age(void **way)
+{
+	json_t *report = report_with_move(*way, "--generations", 16,
+					  "sleep 500; huge 8; sleep 500; shared 12; sleep 500",
+					  "drop 0 6; anon 20");
+	int64_t born = 0, alive = 0;
+	json_t *span;
+
+	for_each_event(span, at(report, "generations.spans")) {
+		born += number(span, "born_bytes");
+		alive += number(span, "alive_bytes");
+		assert_near(alive, MAX(born - 6 * MIB, 0), MIB / 2);
+	}
+	assert_near(born, 56 * MIB, MIB / 2);
+}
+
+/* The next page at a moved page's address is no copy of it. */
+static void an_address_that_is_used_again_holds_new_memory(void **way)
+{
+	json_t *report = report_with_move(*way, "--generations", 16, "sleep 1000",
+					  "free; sleep 1000; anon 16");
+	json_t *spans = at(report, "generations.spans");
+
+	assert_between(number(json_array_get(spans, 0), "alive_bytes"), 0, MIB / 2);
+	assert_near(number(at(report, "generations"), "alive_bytes"), 16 * MIB, MIB / 2);
+}
+
+static int64_t held_by(const json_t *report, const char *function)
+{
+	int64_t bytes = 0;
+	json_t *stack;
+
+	for_each_event(stack, at(report, "stacks")) {
+		if (strstr(dump(stack, "frames"), text("\"function\":\"%s\"", function)))
+			bytes += number(stack, "bytes");
+	}
+	return bytes;
+}
+
+static void memory_keeps_its_stack_until_it_is_freed(void **way)
+{
+	json_t *report = report_with_move(*way, "--stacks", 120, "", "drop 0 60; creep 90 0");
+
+	assert_near(held_by(report, "allocate"), 60 * MIB, 10 * MIB);
+	assert_near(held_by(report, "do_creep"), 90 * MIB, 12 * MIB);
+	/* A copy is no allocation of the code that asked for it. */
+	assert_int_equal(held_by(report, "do_migrate") + held_by(report, "do_collapse"), 0);
+}
+
+#define EACH_WAY_TEST(test)                                                                  \
+	WAY_TEST(test, by_mbind), WAY_TEST(test, by_madvise), WAY_TEST(test, by_compaction), \
+		WAY_TEST(test, by_khugepaged)
+#define WAY_TEST(test, way)                                                       \
+	{                                                                         \
+#test " (" #way ")", test, NULL, harness_teardown, (void *)&(way) \
+	}
+
+static bool applies(const struct CMUnitTest *test)
+{
+	const struct way *way = test->initial_state;
+
+	return kernel_is_from(way->since) && (!way->needs_guest || getenv("TEST_GUEST")) &&
+	       (test->test_func != memory_keeps_its_stack_until_it_is_freed ||
+		kernel_is_from("5.15"));
+}
+
+int main(void)
+{
+	struct CMUnitTest tests[] = {
+		EACH_WAY_TEST(memory_keeps_its_age),
+		EACH_WAY_TEST(an_address_that_is_used_again_holds_new_memory),
+		EACH_WAY_TEST(memory_keeps_its_stack_until_it_is_freed),
+	};
+	size_t count = 0;
+
+	for (size_t i = 0; i < COUNT_OF(tests); i++) {
+		if (applies(&tests[i]))
+			tests[count++] = tests[i];
+	}
+	return harness_run(tests, count);
+}
