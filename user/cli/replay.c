@@ -35,17 +35,22 @@ static void follow_seq(struct replay *replay, const struct cgevent *event)
 	text_replace(&replay->run_id, run_id);
 }
 
+static void take_origin(struct replay *replay, const struct cgevent *event)
+{
+	labels_clear(&replay->labels);
+	log_fields_labels(event->details, &replay->labels);
+	labels_add(&replay->labels, &replay->settings->labels);
+	replay->origin = *event->origin;
+	replay->origin.labels = &replay->labels;
+}
+
 static void apply_rules(struct replay *replay, const struct cgevent *event)
 {
 	struct observer *observer = engine_observer(replay->engine);
 	struct sample sample = *event->sample;
 
 	replay->samples++;
-	labels_clear(&replay->labels);
-	log_fields_labels(event->details, &replay->labels);
-	labels_add(&replay->labels, &replay->settings->labels);
-	replay->origin = *event->origin;
-	replay->origin.labels = &replay->labels;
+	take_origin(replay, event);
 	observer->sample(observer, event->row, &sample);
 }
 
@@ -57,6 +62,10 @@ static void on_event(struct sink *sink, const struct cgevent *event)
 	if (event->type == EVENT_SAMPLE)
 		observer->review(observer, event->row);
 	summary_note(&replay->summary, event);
+	if (event->type == EVENT_CGROUP_EXIT && event->row) {
+		take_origin(replay, event);
+		engine_end_stalls(replay->engine, event->row, event->time_us);
+	}
 	if (!rule_table[event->type])
 		follow_seq(replay, event);
 	if (event->type == EVENT_SAMPLE)

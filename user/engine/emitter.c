@@ -167,18 +167,14 @@ static void add_culprits(struct emitter *emitter, struct cgevent *event, uint32_
 	event->details = builder_finish(&to);
 }
 
-void emitter_sample(struct emitter *emitter, struct row *row, struct sample *sample,
-		    struct verdicts *verdicts)
+static void emit_verdicts(struct emitter *emitter, struct row *row, int64_t time_us,
+			  const struct verdicts *verdicts)
 {
 	bool ends_span = false;
 
-	if (emitter->source)
-		prepare(emitter, row, sample, verdicts);
-	rules_tell_rows_above(row, sample);
-	emit_sample(emitter, row, sample);
 	for (size_t i = 0; i < verdicts->count; i++) {
 		const struct verdict *verdict = &verdicts->all[i];
-		struct cgevent event = { verdict->type, .time_us = sample->time_us, .row = row,
+		struct cgevent event = { verdict->type, .time_us = time_us, .row = row,
 					 verdict->measured ? &verdict->sample : NULL,
 					 verdict->details };
 
@@ -191,6 +187,26 @@ void emitter_sample(struct emitter *emitter, struct row *row, struct sample *sam
 		process_times_restart(row->times);
 		row->span_cpu_us = 0;
 	}
+}
+
+void emitter_sample(struct emitter *emitter, struct row *row, struct sample *sample,
+		    struct verdicts *verdicts)
+{
+	if (emitter->source)
+		prepare(emitter, row, sample, verdicts);
+	rules_tell_rows_above(row, sample);
+	emit_sample(emitter, row, sample);
+	emit_verdicts(emitter, row, sample->time_us, verdicts);
+}
+
+void emitter_end_stalls(struct emitter *emitter, struct row *row, int64_t time_us)
+{
+	struct verdicts verdicts;
+
+	verdicts.count = 0;
+	rule_table[EVENT_STALL](&emitter->config->rules, row,
+				&(struct sample){ time_us, .final = true }, &verdicts);
+	emit_verdicts(emitter, row, time_us, &verdicts);
 }
 
 static void emit_kill(struct emitter *emitter, struct row *row, const struct sample *sample,
@@ -248,6 +264,7 @@ void emitter_process_exit(struct emitter *emitter, struct row *row, const struct
 void emitter_cgroup_exit(struct emitter *emitter, struct row *row, const struct sample *life)
 {
 	main_process_name_past(row);
+	emitter_end_stalls(emitter, row, life->time_us);
 	emit_with(
 		emitter,
 		&(struct cgevent){ EVENT_CGROUP_EXIT, .time_us = life->time_us, .row = row, life },

@@ -35,5 +35,9 @@ bool emitter_wants_stacks(const struct emitter *emitter, const struct verdicts *
 void emitter_oom_kill(struct emitter *emitter, struct row *row, struct kill_record *kill);
 void emitter_process_exit(struct emitter *emitter, struct row *row,
 			  const struct process_exit *exit);
+
+/* For a row that has ended. A `final` sample does this too, but cgroup files give none. */
+void emitter_end_stalls(struct emitter *emitter, struct row *row, int64_t time_us);
+
 void emitter_cgroup_exit(struct emitter *emitter, struct row *row, const struct sample *life);
 void emitter_agent(struct emitter *emitter, const struct agent_report *report);

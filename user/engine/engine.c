@@ -512,6 +512,11 @@ void engine_close(struct engine *engine, bool cut_short)
 	engine->cut_short = cut_short;
 }
 
+void engine_end_stalls(struct engine *engine, struct row *row, int64_t time_us)
+{
+	emitter_end_stalls(&engine->emitter, row, time_us);
+}
+
 void engine_set_seq(struct engine *engine, uint64_t seq)
 {
 	engine->emitter.seq = seq;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Stalls for a CPU limit and for other rows, and loads that must give none. */
 #include "integration/harness/history.h"
+#include "integration/harness/logs.h"
 #include "integration/harness/net.h"
 #include "integration/harness/peaks.h"
 #include "integration/harness/stalls.h"
@@ -171,12 +172,45 @@ static void a_healthy_node_has_no_stall(void **state)
 	assert_no_stall(agents, seconds ? strtol(seconds, NULL, 10) : 16);
 }
 
+/* Its `cgroup_exit` has a duration_us too, which is that of its life. */
+static void a_stall_that_ends_with_its_cgroup_has_its_own_length(void **source)
+{
+	struct agent *agent = agent_watch(*source, ARGS("--period", "500ms", "--samples"));
+	const char *job = cgroup_make("job.service");
+	struct worker *worker = worker_start(job);
+	const char *summary = "";
+	json_t *ended, *finding;
+	int64_t began_us;
+
+	cgroup_limit_cpu(job, 20 * MS, 100 * MS);
+	worker_do(worker, "sleep 2000");
+	began_us = now_us();
+	worker_tell(worker, "spin 0");
+	await_stall(agent, job, "cpu_limit");
+	kill(worker->child->pid, SIGKILL);
+	child_wait(worker->child);
+	cgroup_remove(job);
+	ended = agent_await(agent, "stall", job);
+	assert_string_equal(string(ended, "state"), "ended");
+	assert_between(number(ended, "duration_us"), SEC, now_us() - began_us + SEC);
+	agent_await(agent, "cgroup_exit", job);
+	assert_replays_stalls(agent);
+	for_each_event(finding, json_object_get(WHY("--replay", agent->out_path), "findings")) {
+		if (strcmp(string(finding, "finding"), "cpu_limit") == 0)
+			summary = string(finding, "summary");
+	}
+	assert_contains(summary, ", for ");
+	assert_near((int64_t)(strtod(strstr(summary, ", for ") + strlen(", for "), NULL) * SEC),
+		    number(ended, "duration_us"), SEC / 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_limit_is_named_and_no_neighbour),
 		TEST(the_hog_is_blamed_and_not_who_wakes_most),
 		TEST(rows_that_are_left_out_are_one_unnamed_share),
+		EACH_SOURCE_TEST(a_stall_that_ends_with_its_cgroup_has_its_own_length),
 		TEST(a_batch_job_alone_has_no_stall),
 		TEST(a_healthy_node_has_no_stall),
 	};
