@@ -6,29 +6,22 @@
  * is reported at the CPU's next allocation, when it shows whose it is and that it is no cache. A
  * bitmap marks it, so that its freeing is reported too, and its copy if the kernel moves it.
  */
+#include "drafts.h"
 #include "migration.h"
-#include "python.h"
 
-#define COPY_BYTES 4096
 #define GFP_MOVABLE 0x08 /* pages for user space */
-#define PID_LEVELS_MAX 8
 #define KNOWN_BITS 10
+#define COLLAPSED_BITS 10
 #define CHUNK_FRAMES (ALLOCATION_CHUNK_WORDS * 64ULL)
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-const volatile struct allocation_config config;
 __u64 lost;
 
 struct countdown {
 	s64 pages;
 	u64 chosen; /* the page of this CPU's draft, or zero */
 	u64 memcg;  /* of the task that allocated it */
-};
-
-struct draft {
-	struct allocation head;
-	__u8 data[ALLOCATION_PYTHON_FRAMES * sizeof(struct python_frame) + ALLOCATION_STACK_BYTES];
 };
 
 struct chunk {
@@ -42,32 +35,18 @@ struct {
 	__type(value, struct countdown);
 } countdowns SEC(".maps");
 
-/* The sample that each CPU is putting together. A draft is too large for a per-CPU map. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__type(key, u32);
-	__type(value, struct draft);
-} drafts SEC(".maps");
-
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, u32);
 	__type(value, struct chunk);
 } sampled SEC(".maps");
 
-/* The ids of the cgroups whose tasks may be sampled. Only user space writes these two. */
+/* The ids of the cgroups whose tasks may be sampled. Only user space writes it. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__type(key, u64);
 	__type(value, __u8);
 } followed SEC(".maps");
-
-/* By the program of struct allocation, since a pid outlasts an exec. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__type(key, u64);
-	__type(value, struct python_layout);
-} pythons SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -76,14 +55,20 @@ struct {
 /* Hashes of the address spaces that user space has lately been woken for. */
 static u64 known[1 << KNOWN_BITS];
 
+/*
+ * The huge pages that collapses have lately made. One is allocated before its collapse is
+ * announced, so it may have been chosen, and on another CPU.
+ */
+static u64 collapsed[1 << COLLAPSED_BITS];
+
+static __always_inline u64 *collapsed_slot(u64 page)
+{
+	return &collapsed[hash_bits(page, COLLAPSED_BITS)];
+}
+
 static __always_inline struct countdown *this_countdown(void)
 {
 	return bpf_map_lookup_elem(&countdowns, &(u32){ 0 });
-}
-
-static __always_inline struct draft *this_draft(void)
-{
-	return bpf_map_lookup_elem(&drafts, &(u32){ bpf_get_smp_processor_id() });
 }
 
 /* Frames are reported, and have their bits, by these smaller numbers. */
@@ -102,131 +87,6 @@ static __always_inline u64 *word_of(u64 frame)
 static __always_inline u64 own_cgroup_id(struct task_struct *task, struct mem_cgroup *memcg)
 {
 	return cgroup_id(config.v1 ? css_cgroup(memcg) : BPF_CORE_READ(task, cgroups, dfl_cgrp));
-}
-
-static __always_inline u32 innermost_number(struct pid *pid)
-{
-	struct upid *innermost = pid_at_level(pid, BPF_CORE_READ(pid, level));
-
-	return BPF_CORE_READ(innermost, nr);
-}
-
-__noinline u32 number_for_agent(u64 address)
-{
-	struct pid *pid = (void *)address;
-	u32 levels = BPF_CORE_READ(pid, level);
-
-	for (u32 level = 0; level < PID_LEVELS_MAX && level <= levels; level++) {
-		struct upid *each = pid_at_level(pid, level);
-
-		if (BPF_CORE_READ(each, ns, ns.inum) == config.pid_ns)
-			return BPF_CORE_READ(each, nr);
-	}
-	return 0;
-}
-
-static __always_inline void describe_process(struct allocation *head, struct task_struct *task)
-{
-	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-	struct pid *pid = BPF_CORE_READ(leader, thread_pid);
-
-	head->program =
-		hash_mix(BPF_CORE_READ(leader, start_time), BPF_CORE_READ(leader, self_exec_id));
-	head->mappings = BPF_CORE_READ(task, mm, exec_vm);
-	head->pid = number_for_agent((u64)pid);
-	head->inner_pid = innermost_number(pid);
-	BPF_CORE_READ_INTO(&head->comm, leader, comm);
-}
-
-/* Reads the user registers, as they were when the task last entered the kernel. */
-static __always_inline void read_registers(struct allocation *head)
-{
-	void *registers = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
-	struct pt_regs___arm64 *arm64 = registers;
-	struct pt_regs___x86 *x86 = registers;
-
-	if (bpf_core_field_exists(x86->ip)) {
-		head->ip = BPF_CORE_READ(x86, ip);
-		head->sp = BPF_CORE_READ(x86, sp);
-		head->fp = BPF_CORE_READ(x86, bp);
-		head->lr = 0;
-	} else {
-		head->ip = BPF_CORE_READ(arm64, pc);
-		head->sp = BPF_CORE_READ(arm64, sp);
-		head->fp = BPF_CORE_READ(arm64, regs[29]);
-		head->lr = BPF_CORE_READ(arm64, regs[30]);
-	}
-}
-
-/* Adds the frame at @address to the draft, if it is one to show. Returns the one that called it. */
-__noinline u64 add_python_frame(u64 address)
-{
-	struct draft *draft = this_draft();
-	const struct python_layout *layout;
-	u64 count;
-
-	layout = draft ? bpf_map_lookup_elem(&pythons, &draft->head.program) : NULL;
-	if (!layout)
-		return 0;
-	count = draft->head.python_frames;
-	if (count >= ALLOCATION_PYTHON_FRAMES)
-		return 0;
-	if (python_read_frame(layout, address,
-			      (void *)draft->data + count * sizeof(struct python_frame)))
-		draft->head.python_frames++;
-	return user_word(address + layout->previous_frame);
-}
-
-__noinline u64 innermost_python_frame(void)
-{
-	struct task_struct *task = current_task();
-	struct draft *draft = this_draft();
-	const struct python_layout *layout;
-	u32 id;
-
-	layout = draft ? bpf_map_lookup_elem(&pythons, &draft->head.program) : NULL;
-	if (!layout)
-		return 0;
-	id = innermost_number(BPF_CORE_READ(task, thread_pid));
-	return python_innermost(layout, python_thread(layout, id, id == draft->head.inner_pid));
-}
-
-/* Copies up to the end of a page, as the next may not be there. Returns whether to go on. */
-__noinline int copy_stack_page(u64 end)
-{
-	struct draft *draft = this_draft();
-	u64 from, offset, size;
-
-	if (!draft)
-		return false;
-	from = draft->head.sp + draft->head.stack_bytes;
-	offset = draft->head.python_frames * sizeof(struct python_frame) + draft->head.stack_bytes;
-	size = min(COPY_BYTES - from % COPY_BYTES, end - from);
-	barrier_var(offset); /* these keep the bounds, which the verifier needs */
-	barrier_var(size);
-	if (!size || size > COPY_BYTES || offset > sizeof(draft->data) - COPY_BYTES ||
-	    bpf_probe_read_user(draft->data + offset, size, (void *)from))
-		return false;
-	draft->head.stack_bytes += size;
-	return true;
-}
-
-static __always_inline void read_stacks(struct allocation *head, struct task_struct *task)
-{
-	u64 start = BPF_CORE_READ(task, mm, start_stack);
-	u64 end = head->sp + ALLOCATION_STACK_BYTES;
-	u64 frame;
-
-	head->python_frames = 0;
-	head->stack_bytes = 0;
-	frame = innermost_python_frame();
-	for (u32 i = 0; i < 2 * ALLOCATION_PYTHON_FRAMES && frame; i++)
-		frame = add_python_frame(frame);
-	/* Past start_stack lie the arguments and the environment, which must not be copied. */
-	if (start >= head->sp && start < end)
-		end = start;
-	for (u32 i = 0; i <= ALLOCATION_STACK_BYTES / COPY_BYTES && copy_stack_page(end); i++)
-		continue;
 }
 
 /* The interval varies, so that it cannot keep in step with a pattern of allocations. */
@@ -279,31 +139,34 @@ static __always_inline void send(struct draft *draft)
 		__sync_fetch_and_add(word, bit);
 }
 
-/* Reports the page at @frame if it is the copy of a sampled page. */
-__noinline int report_copy(u64 frame, u64 index)
+static __always_inline u64 memcg_charged_for(u64 page)
 {
-	u64 original = migration_take_mark(index);
-	struct allocation_copy copy = { { frame % config.frames }, original % config.frames };
-	u64 *word = original ? word_of(copy.page.frame) : NULL;
+	u64 owner = BPF_CORE_READ((struct page *)page, memcg_data);
+
+	return owner ? (u64)owner_memcg(owner) : 0;
+}
+
+/* The sampled page that was freed at the frame @original, at @freed_time, lives on at @frame. */
+__noinline int report_copy(u64 frame, u64 original, u64 freed_time)
+{
+	struct allocation_copy copy = { { frame % config.frames, bpf_ktime_get_ns() },
+					{ original % config.frames, freed_time } };
+	u64 *word = word_of(copy.page.frame);
 	u64 bit = 1ULL << copy.page.frame % 64;
 
-	if (!word)
-		return 0;
-	copy.page.time = bpf_ktime_get_ns();
-	if (bpf_ringbuf_output(&allocations, &copy, sizeof(copy), BPF_RB_NO_WAKEUP))
+	if (!word || bpf_ringbuf_output(&allocations, &copy, sizeof(copy), BPF_RB_NO_WAKEUP))
 		__sync_fetch_and_add(&lost, 1);
 	else if (!(*word & bit))
 		__sync_fetch_and_add(word, bit);
 	return 0;
 }
 
-/* Reports the page that comes @offset after @head in its folio, if it is sampled. */
-__noinline int report_freed(u64 head, u64 offset)
+/* If @frame is sampled, reports that it is so no more, and returns the time. Else returns zero. */
+static __always_inline u64 end_sample(u64 frame)
 {
-	struct allocation_page freed = { frame_of(head) + offset };
+	struct allocation_page freed = { frame % config.frames };
 	u64 *word = word_of(freed.frame);
 	u64 bit = 1ULL << freed.frame % 64;
-	struct migration *migration;
 
 	if (!word || !(*word & bit))
 		return 0;
@@ -311,23 +174,26 @@ __noinline int report_freed(u64 head, u64 offset)
 	freed.time = bpf_ktime_get_ns();
 	if (bpf_ringbuf_output(&allocations, &freed, sizeof(freed), BPF_RB_NO_WAKEUP))
 		__sync_fetch_and_add(&lost, 1);
-	migration = current_migration();
-	if (migration) {
-		u64 frame = page_frame(head) + offset;
-		u64 index = page_index(head) + offset;
-		u64 copy = migration_leave_mark(migration, frame, index, frame);
-
-		if (copy)
-			report_copy(copy, index);
-	}
-	return 0;
+	return freed.time;
 }
 
-static __always_inline u64 memcg_charged_for(u64 page)
+/* For the page that comes @offset after @head in its folio. */
+__noinline int report_freed(u64 head, u64 offset)
 {
-	u64 owner = BPF_CORE_READ((struct page *)page, memcg_data);
+	u64 frame = page_frame(head) + offset;
+	u64 freed_time = end_sample(frame);
+	struct migration *migration = freed_time ? current_migration() : NULL;
+	u64 index, copy;
 
-	return owner ? (u64)owner_memcg(owner) : 0;
+	if (!migration)
+		return 0;
+	index = page_index(head) + offset;
+	copy = migration_find_copy(migration, frame, index);
+	if (!copy)
+		migration_keep_mark(index, frame, freed_time);
+	else if (memcg_charged_for(migration->folio)) /* else its owner has freed it already */
+		report_copy(copy, frame, freed_time);
+	return 0;
 }
 
 /* Sends this CPU's draft if its page has turned out to be the task's own, and no cache. */
@@ -345,7 +211,8 @@ __noinline int check_chosen(void)
 	if (!folio_has_flag(&flags, PG_swapbacked) && !folio_has_flag(&flags, PG_uptodate))
 		return 0;
 	countdown->chosen = 0;
-	if (!folio_has_flag(&flags, PG_swapbacked) || memcg_charged_for(page) != countdown->memcg)
+	if (!folio_has_flag(&flags, PG_swapbacked) || memcg_charged_for(page) != countdown->memcg ||
+	    *collapsed_slot(page) == page)
 		return 0;
 	send(draft);
 	/* Another CPU may have freed it before it was marked. */
@@ -388,15 +255,33 @@ int BPF_PROG(on_allocation, u64 page, unsigned int order, unsigned int flags)
 	describe_process(&draft->head, task);
 	read_registers(&draft->head);
 	read_stacks(&draft->head, task);
+	if (*collapsed_slot(page) == page)
+		*collapsed_slot(page) = 0;
 	countdown->memcg = (u64)memcg;
 	countdown->chosen = page;
 	return 0;
 }
 
-__noinline int report_copied_run(u64 frame, u64 index, u64 count)
+/*
+ * A large folio stays whole when a part is unmapped, and small pages may have replaced that part.
+ * If a collapse kept the samples of both, each collapse would add to them. It lists that folio
+ * before it frees it, and the folio's own samples end there.
+ */
+__noinline int report_if_copy(u64 frame, u64 index, int is_collapsed)
+{
+	struct departure original;
+
+	if (is_collapsed)
+		end_sample(frame);
+	return migration_take_mark(index, &original) ?
+		       report_copy(frame, original.mark, original.time) :
+		       0;
+}
+
+__noinline int report_copied_run(u64 frame, u64 index, u64 count, int is_collapsed)
 {
 	for_each_in_run(i, count)
-		report_copy(frame + i, index + i);
+		report_if_copy(frame + i, index + i, is_collapsed);
 	return 0;
 }
 
@@ -404,22 +289,22 @@ SEC("tp_btf/mm_lru_insertion")
 int BPF_PROG(on_listed, void *folio)
 {
 	u64 index = folio_index(folio);
-	struct countdown *countdown;
-	u64 page, pages;
+	struct migration *migration;
+	bool is_collapsed;
+	u64 head, pages;
 
 	if ((!migration_count && !migration_has_mark(index)) ||
 	    !folio_has_flag(folio, PG_swapbacked))
 		return 0;
-	page = as_number(folio);
+	head = as_number(folio);
 	pages = folio_pages(folio);
-	/* A collapse allocates its huge page before it shows itself to be one. */
-	if (migration_note_listed(page_frame(page), index, pages) && pages > 1) {
-		countdown = this_countdown();
-		if (countdown && countdown->chosen == page)
-			countdown->chosen = 0;
-	}
+	migration = migration_note_listed(head, index, pages);
+	is_collapsed = migration && migration->is_collapse && pages > 1;
+	if (is_collapsed)
+		*collapsed_slot(head) = head;
 	for_each_run(first, pages)
-		report_copied_run(page_frame(page) + first, index + first, pages - first);
+		report_copied_run(page_frame(head) + first, index + first, pages - first,
+				  is_collapsed);
 	return 0;
 }
 

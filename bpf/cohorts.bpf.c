@@ -68,11 +68,12 @@ __noinline int mark_page(u64 frame, u64 index)
 {
 	u32 current = state.current % COHORT_COUNT;
 	__u16 *mark = mark_of(frame);
+	struct departure original;
 
 	if (!mark || *mark)
 		return 0;
-	*mark = migration_take_mark(index);
-	if (*mark) {
+	if (migration_take_mark(index, &original)) {
+		*mark = original.mark;
 		__sync_fetch_and_add(&cohort_at(*mark)->freed, -1);
 		return 0;
 	}
@@ -86,16 +87,20 @@ __noinline int mark_page(u64 frame, u64 index)
 	return 0;
 }
 
-/* Takes back the birth of a page that has turned out to be a copy. */
-static __always_inline void mark_copy(u64 frame, u64 index)
+/* Hands @cohort on from a page that @migration has freed. A copy's own birth is taken back. */
+static __always_inline void follow_copy(const struct migration *migration, u64 frame, u64 index,
+					u32 cohort)
 {
-	__u16 *mark = mark_of(frame);
+	u64 copy = migration_find_copy(migration, frame, index);
+	__u16 *mark = mark_of(copy);
 
-	if (!mark || !*mark)
-		return;
-	__sync_fetch_and_add(&cohort_at(*mark)->born, -1);
-	*mark = 0;
-	mark_page(frame, index);
+	if (!copy) {
+		migration_keep_mark(index, cohort, bpf_ktime_get_ns());
+	} else if (mark && *mark) {
+		__sync_fetch_and_add(&cohort_at(*mark)->born, -1);
+		__sync_fetch_and_add(&cohort_at(cohort)->freed, -1);
+		*mark = cohort;
+	}
 }
 
 static __always_inline void note_teardown(struct cohort *cohort)
@@ -122,15 +127,10 @@ __noinline int unmark_page(u64 head, u64 offset)
 	*mark = 0;
 	__sync_fetch_and_add(&cohort_at(cohort)->freed, 1);
 	migration = current_migration();
-	if (migration) {
-		u64 index = page_index(head) + offset;
-		u64 copy = migration_leave_mark(migration, frame, index, cohort);
-
-		if (copy)
-			mark_copy(copy, index);
-	} else if (is_teardown()) {
+	if (migration)
+		follow_copy(migration, frame, page_index(head) + offset, cohort);
+	else if (is_teardown())
 		note_teardown(cohort_at(cohort));
-	}
 	return 0;
 }
 
@@ -151,17 +151,17 @@ __noinline int unmark_run(u64 head, u64 first, u64 count)
 SEC("tp_btf/mm_lru_insertion")
 int BPF_PROG(on_birth, void *folio)
 {
-	u64 frame, index, pages;
+	u64 head, index, pages;
 
 	if (!folio_has_flag(folio, PG_swapbacked) ||
 	    !is_followed((u64)owner_memcg(folio_owner(folio))))
 		return 0;
-	frame = page_frame(as_number(folio));
+	head = as_number(folio);
 	index = folio_index(folio);
 	pages = folio_pages(folio);
-	migration_note_listed(frame, index, pages);
+	migration_note_listed(head, index, pages);
 	for_each_run(first, pages)
-		mark_run(frame + first, index + first, pages - first);
+		mark_run(page_frame(head) + first, index + first, pages - first);
 	return 0;
 }
 

@@ -4,14 +4,20 @@
  * another frame. It does that to compact memory, to balance nodes and to collapse huge pages.
  *
  * No tracepoint gives both frames. But the original is freed by a task that is migrating pages, the
- * copy is put on an LRU list, and the two have the same index in their mapping. Either can come
- * first, since pages wait in a per-CPU batch on their way to the list.
+ * copy is put on an LRU list, and the two have the same index. Either can come first, since pages
+ * wait in a per-CPU batch on their way to the list.
+ *
+ * The index is a page's offset in its file, or for an anonymous page its virtual address. Pages of
+ * two processes can thus have the same, but they are seldom on the move in the same moment.
  */
 #pragma once
 
 #include "kernel.h"
 
 #define MIGRATIONS_MAX 1024
+
+/* An original has no copy if its owner freed it meanwhile. Its mark is dropped after this long. */
+#define DEPARTURE_NS 10000000000ULL
 
 /* A huge page is up to 8,192 pages. Older verifiers take that only as two nested loops. */
 #define FOLIO_PAGES_MAX 8192
@@ -21,10 +27,11 @@
 	for (u64 first = 0; (first) < FOLIO_PAGES_MAX && (first) < (count); (first) += RUN_PAGES)
 #define for_each_in_run(i, count) for (u64 i = 0; (i) < RUN_PAGES && (i) < (count); (i)++)
 
-/* The folio that a migrating task last put on a list. It may be the copy of the next to be freed.
- */
+/* A task's work of moving pages. */
 struct migration {
-	u64 frame;
+	u64 is_collapse;
+	/* The folio that it last put on a list, which may be the copy of the next to be freed. */
+	u64 folio;
 	u64 index;
 	u64 pages;
 };
@@ -33,9 +40,10 @@ struct migration {
 struct departure {
 	u64 index;
 	u64 mark; /* zero in an empty slot */
+	u64 time;
 };
 
-/* By the ids of the migrating task. */
+/* By the ids of the task. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, MIGRATIONS_MAX);
@@ -67,17 +75,17 @@ static __always_inline struct migration *current_migration(void)
 		       NULL;
 }
 
-/* Call for each folio that is put on a list. Returns whether a migrating task did that. */
-static __always_inline bool migration_note_listed(u64 frame, u64 index, u64 pages)
+/* Call for each folio that is put on a list. Returns the current task's migration, if any. */
+static __always_inline struct migration *migration_note_listed(u64 folio, u64 index, u64 pages)
 {
 	struct migration *migration = current_migration();
 
 	if (migration)
-		*migration = (struct migration){ frame, index, pages };
+		*migration = (struct migration){ migration->is_collapse, folio, index, pages };
 	return migration;
 }
 
-/* Call after each folio that is freed. Once its original is gone, a copy is no other page's. */
+/* Call after each folio that is freed. It forgets that one's copy, so it is not paired twice. */
 static __always_inline void migration_note_freed(u64 page, u64 pages)
 {
 	struct migration *migration = current_migration();
@@ -86,20 +94,22 @@ static __always_inline void migration_note_freed(u64 page, u64 pages)
 		migration->pages = 0;
 }
 
-/*
- * Keeps the @mark of a page that @migration has freed. Returns the frame of its copy if that is on
- * a list already, for the caller to give it the mark. Otherwise returns zero.
+/* For a page that @migration frees: the frame of its copy if that is on a list already, else zero.
  */
-static __always_inline u64 migration_leave_mark(const struct migration *migration, u64 frame,
-						u64 index, u64 mark)
+static __always_inline u64 migration_find_copy(const struct migration *migration, u64 frame,
+					       u64 index)
 {
 	u64 offset = index - migration->index;
+	u64 copy = page_frame(migration->folio) + offset;
 
-	*departure_at(index) = (struct departure){ index, mark };
 	/* A collapse puts the originals back on their list too, just before it frees them. */
-	if (offset >= migration->pages || migration->frame + offset == frame)
-		return 0;
-	return migration->frame + offset;
+	return offset < migration->pages && copy != frame ? copy : 0;
+}
+
+/* Failing that, keeps the page's mark for the next page that reaches a list with that index. */
+static __always_inline void migration_keep_mark(u64 index, u64 mark, u64 time)
+{
+	*departure_at(index) = (struct departure){ index, mark, time };
 }
 
 static __always_inline bool migration_has_mark(u64 index)
@@ -107,21 +117,22 @@ static __always_inline bool migration_has_mark(u64 index)
 	return departure_at(index)->index == index && departure_at(index)->mark;
 }
 
-/* The mark that is kept for the page at @index, or zero if that page is no copy. */
-static __always_inline u64 migration_take_mark(u64 index)
+/* Returns false if no mark is kept for the page at @index. */
+static __always_inline bool migration_take_mark(u64 index, struct departure *departure)
 {
-	u64 mark = departure_at(index)->mark;
-
 	if (!migration_has_mark(index))
-		return 0;
+		return false;
+	*departure = *departure_at(index);
 	departure_at(index)->mark = 0;
-	return mark;
+	return departure->mark && bpf_ktime_get_ns() - departure->time < DEPARTURE_NS;
 }
 
-static __always_inline int begin_migration(void)
+static __always_inline int begin_migration(bool is_collapse)
 {
-	if (!bpf_map_update_elem(&migrations, &(u64){ bpf_get_current_pid_tgid() },
-				 &(struct migration){}, BPF_NOEXIST))
+	u64 task = bpf_get_current_pid_tgid();
+	struct migration fresh = { is_collapse };
+
+	if (!bpf_map_update_elem(&migrations, &task, &fresh, BPF_NOEXIST))
 		__sync_fetch_and_add(&migration_count, 1);
 	return 0;
 }
@@ -150,22 +161,29 @@ int BPF_PROG(on_collapsed)
 	return end_migration();
 }
 
+/* Compaction can give up after it took pages, and from 7.0 the first hook can be skipped. */
+SEC("?raw_tp/mm_compaction_end")
+int BPF_PROG(on_compacted)
+{
+	return end_migration();
+}
+
 /* From 5.13. */
 SEC("?raw_tp/mm_migrate_pages_start")
 int BPF_PROG(on_migrating)
 {
-	return begin_migration();
+	return begin_migration(false);
 }
 
 /* Before that, only compaction tells that it is about to migrate pages. */
 SEC("?raw_tp/mm_compaction_isolate_migratepages")
 int BPF_PROG(on_compacting, u64 first_frame, u64 end_frame, u64 scanned, u64 taken)
 {
-	return taken ? begin_migration() : 0;
+	return taken ? begin_migration(false) : 0;
 }
 
 SEC("?raw_tp/mm_collapse_huge_page_isolate")
 int BPF_PROG(on_collapsing)
 {
-	return begin_migration();
+	return begin_migration(true);
 }

@@ -55,10 +55,10 @@ struct allocation_page {
 	__u64 time;
 };
 
-/* On the ring: the sampled page that was last freed at @original lives on in @page. */
+/* On the ring: the sampled page that was reported freed as @original lives on in @page. */
 struct allocation_copy {
 	struct allocation_page page;
-	__u64 original;
+	struct allocation_page original;
 };
 
 /* On the ring: a sampled page. The Python frames follow it, and then the top of the stack. */

@@ -11,6 +11,8 @@
 
 /* A kill or a peak is asked about after its pages are gone. This is 8 GiB of them at least. */
 #define FREED_MAX 16384
+/* The newest stay in any case, since they may turn out to have been moved. */
+#define FREED_MIN 64
 #define STACK_BYTES_MAX (8 * 1024 * 1024UL)
 
 struct ledger_cgroup {
@@ -131,19 +133,20 @@ void ledger_free(struct ledger *ledger, const struct allocation_page *freed)
 	page->freed_us = freed->time / NS_PER_US;
 	DL_APPEND2(ledger->freed, page, older, newer);
 	ledger->freed_count++;
-	while (ledger->freed && !ledger->freed->is_unnamed &&
+	while (ledger->freed && ledger->freed_count > FREED_MIN && !ledger->freed->is_unnamed &&
 	       (ledger->freed_count > FREED_MAX || ledger->stack_bytes > STACK_BYTES_MAX / 4 * 3))
 		forget_oldest(ledger);
 }
 
-/* The newest such page. The list's first has the last as its older one. */
-static struct ledger_page *find_freed(const struct ledger *ledger, uint64_t frame)
+/* Searches from the newest, which the list's first has as its older one. */
+static struct ledger_page *find_freed(const struct ledger *ledger,
+				      const struct allocation_page *freed)
 {
 	struct ledger_page *page = ledger->freed;
 
 	for (size_t i = 0; i < ledger->freed_count; i++) {
 		page = page->older;
-		if (page->frame == frame)
+		if (page->frame == freed->frame && page->freed_us == freed->time / NS_PER_US)
 			return page;
 	}
 	return NULL;
@@ -155,7 +158,7 @@ bool ledger_move(struct ledger *ledger, const struct allocation_copy *copy)
 
 	/* If the frame is held, its freeing was missed. */
 	ledger_free(ledger, &copy->page);
-	page = find_freed(ledger, copy->original);
+	page = find_freed(ledger, &copy->original);
 	if (!page || HASH_COUNT(ledger->held) >= ledger->held_max)
 		return false;
 	page->frame = copy->page.frame;

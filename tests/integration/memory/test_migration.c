@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Memory that the kernel copies to other pages keeps its age and its stack. */
+#include <fcntl.h>
+
 #include "integration/harness/runs.h"
 
+#define FRAME_BITS ((1ULL << 55) - 1) /* of an entry in pagemap */
 #define KHUGEPAGED_PAUSE "/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs"
 
 /* A way to have the workload's first allocation moved, at least. */
 struct way {
 	const char *since; /* the first kernel that has it, and lets cgtide see it */
 	bool needs_guest;
-	const char *counter; /* in /proc/vmstat, which shows that it worked */
 	const char *step;
 	void (*from_outside)(pid_t workload, int mib);
 };
@@ -35,19 +37,58 @@ static void hurry_khugepaged(pid_t workload, int mib)
 	await_content(text("/proc/%d/smaps", workload), text("AnonHugePages:  %8d kB", mib * 1024));
 }
 
-static const struct way by_mbind = { "5.13", false, "pgmigrate_success", "migrate" };
-static const struct way by_madvise = { "6.1", false, "thp_collapse_alloc", "collapse 0" };
-static const struct way by_compaction = { "5.10", true, "pgmigrate_success", "", compact };
-static const struct way by_khugepaged = { "5.10", true, "thp_collapse_alloc", "collapsible 0",
-					  hurry_khugepaged };
+static const struct way by_mbind = { "5.13", false, "migrate" };
+static const struct way by_madvise = { "6.1", false, "collapse 0" };
+static const struct way by_compaction = { "5.10", true, "", compact };
+static const struct way by_khugepaged = { "5.10", true, "collapsible 0", hurry_khugepaged };
+
+/* Where the workload's mapping of just that size begins. */
+static uint64_t find_mapping(pid_t workload, int mib)
+{
+	const char *line = slurp(text("/proc/%d/maps", workload));
+
+	for (; line && *line; line = strchr(line, '\n') + 1) {
+		char *dash;
+		uint64_t start = strtoull(line, &dash, 16);
+
+		if (strtoull(dash + 1, NULL, 16) - start == (uint64_t)mib * MIB)
+			return start;
+	}
+	fail_with("the workload has no mapping of %d MiB", mib);
+}
+
+/* The frames of that mapping's pages, once the workload has stopped itself. */
+static const uint64_t *await_frames(pid_t workload, int mib)
+{
+	size_t size = mib * MIB / getpagesize() * sizeof(uint64_t);
+	uint64_t *frames = scratch(size);
+	off_t first;
+	int fd;
+
+	await_content(text("/proc/%d/status", workload), "T (stopped)");
+	first = (off_t)(find_mapping(workload, mib) / getpagesize() * sizeof(uint64_t));
+	fd = open(text("/proc/%d/pagemap", workload), O_RDONLY | O_CLOEXEC);
+	require(pread(fd, frames, size, first) == (ssize_t)size);
+	close(fd);
+	return frames;
+}
+
+static void assert_mostly_moved(const uint64_t *from, const uint64_t *to, int mib)
+{
+	int64_t moved = 0;
+
+	for (int64_t i = 0; i < mib * MIB / getpagesize(); i++)
+		moved += (from[i] ^ to[i]) & FRAME_BITS ? getpagesize() : 0;
+	assert_between(moved, mib * MIB / 2, mib * MIB);
+}
 
 /* Runs the workload with @option. It takes @mib and does the steps @before, then those @after. */
 static json_t *report_with_move(const struct way *way, const char *option, int mib,
 				const char *before, const char *after)
 {
-	int64_t count = number_in("/proc/vmstat", way->counter);
-	struct run_setup setup = { text("anon %d; %s; %s; raise %d; sleep 200; %s\n", mib, before,
-					way->step, SIGSTOP, after) };
+	struct run_setup setup = { text("anon %d; %s; raise %d; %s; raise %d; sleep 200; %s\n", mib,
+					before, SIGSTOP, way->step, SIGSTOP, after) };
+	const uint64_t *frames;
 	struct run *run;
 	pid_t workload;
 
@@ -59,12 +100,14 @@ static json_t *report_with_move(const struct way *way, const char *option, int m
 				     text("echo $$; exec %s", workload_path())));
 	await_content(run->agent->out_path, "\n");
 	workload = (pid_t)strtol(agent_stdout(run->agent), NULL, 10);
+	frames = await_frames(workload, mib);
+	kill(workload, SIGCONT);
 	await_content(text("/proc/%d/status", workload), "T (stopped)");
 	if (way->from_outside)
 		way->from_outside(workload, mib);
+	assert_mostly_moved(frames, await_frames(workload, mib), mib);
 	kill(workload, SIGCONT);
 	assert_int_equal(run_finish(run)->status, 0);
-	assert_between(number_in("/proc/vmstat", way->counter) - count, mib / 2, INT64_MAX);
 	return run->report;
 }
 
@@ -118,6 +161,34 @@ static void memory_keeps_its_stack_until_it_is_freed(void **way)
 	assert_int_equal(held_by(report, "do_migrate") + held_by(report, "do_collapse"), 0);
 }
 
+/* A huge page stays whole when half is given back, so a collapse frees two pages for one address.
+ */
+static const char *renewals(void)
+{
+	const char *steps = "";
+
+	for (int i = 0; i < 8; i++)
+		steps = text("%srenew 0; collapse 0; ", steps);
+	return steps;
+}
+
+static void a_heap_that_is_collapsed_again_and_again_does_not_grow(void **way)
+{
+	json_t *report =
+		report_with_move(*way, "--stacks", 60, "", text("%screep 90 0", renewals()));
+
+	assert_near(held_by(report, "do_creep"), 90 * MIB, 12 * MIB);
+	assert_between(held_by(report, "allocate") + held_by(report, "do_renew"), 20 * MIB,
+		       70 * MIB);
+}
+
+static void such_a_heap_counts_once_among_the_generations(void **way)
+{
+	json_t *report = report_with_move(*way, "--generations", 16, "", renewals());
+
+	assert_near(number(at(report, "generations"), "alive_bytes"), 16 * MIB, MIB / 2);
+}
+
 #define EACH_WAY_TEST(test)                                                                  \
 	WAY_TEST(test, by_mbind), WAY_TEST(test, by_madvise), WAY_TEST(test, by_compaction), \
 		WAY_TEST(test, by_khugepaged)
@@ -141,6 +212,8 @@ int main(void)
 		EACH_WAY_TEST(memory_keeps_its_age),
 		EACH_WAY_TEST(an_address_that_is_used_again_holds_new_memory),
 		EACH_WAY_TEST(memory_keeps_its_stack_until_it_is_freed),
+		WAY_TEST(a_heap_that_is_collapsed_again_and_again_does_not_grow, by_madvise),
+		WAY_TEST(such_a_heap_counts_once_among_the_generations, by_madvise),
 	};
 	size_t count = 0;
 

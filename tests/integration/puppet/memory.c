@@ -123,12 +123,23 @@ static void do_collapsible(long index, const char *text)
 	check(!madvise(held[index].start, held[index].used, MADV_HUGEPAGE), "madvise");
 }
 
-/* "collapse INDEX" does that copying itself. The kernel gives up on a page that is in use. */
+/* "collapse INDEX" does that copying itself. The kernel gives up easily, so try again. */
 static void do_collapse(long index, const char *text)
 {
 	do_collapsible(index, text);
 	while (madvise(held[index].start, held[index].used, MADV_COLLAPSE))
-		check(errno == EAGAIN, "madvise");
+		check(errno == EAGAIN || errno == ENOMEM, "madvise");
+}
+
+/* "renew INDEX" gives back the second half of each huge page, and takes it again in small pages. */
+static void do_renew(long index, const char *text)
+{
+	size_t half = huge_page_bytes() / 2;
+
+	for (size_t offset = half; offset < held[index].used; offset += 2 * half) {
+		madvise(held[index].start + offset, half, MADV_DONTNEED);
+		memset(held[index].start + offset, 1, half);
+	}
 }
 
 static void keep_one_page_in(const struct mapping *mapping, size_t step)
@@ -328,6 +339,7 @@ const struct command memory_commands[] = {
 	{ "migrate", do_migrate },
 	{ "collapsible", do_collapsible },
 	{ "collapse", do_collapse },
+	{ "renew", do_renew },
 	{ "holes", do_holes },
 	{ "fragment", do_fragment },
 	{ "locked", do_locked },

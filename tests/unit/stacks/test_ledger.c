@@ -37,9 +37,10 @@ static void give_back(struct ledger *ledger, uint64_t frame, uint64_t time_us)
 	ledger_free(ledger, &page);
 }
 
-static bool move(struct ledger *ledger, uint64_t from, uint64_t to, uint64_t time_us)
+static bool move(struct ledger *ledger, uint64_t from, uint64_t freed_us, uint64_t to)
 {
-	return ledger_move(ledger, &(struct allocation_copy){ page_at(to, time_us), from });
+	return ledger_move(ledger, &(struct allocation_copy){ page_at(to, freed_us + 10),
+							      page_at(from, freed_us) });
 }
 
 static uint64_t pages_held(const struct ledger *ledger, uint64_t time_us)
@@ -57,7 +58,7 @@ static void a_moved_page_is_held_throughout_and_freed_at_its_new_frame(void **st
 
 	take(&ledger, 1, 10, 100);
 	give_back(&ledger, 1, 20);
-	assert_true(move(&ledger, 1, 2, 30));
+	assert_true(move(&ledger, 1, 20, 2));
 	give_back(&ledger, 1, 40);
 	give_back(&ledger, 2, 50);
 	assert_int_equal(pages_held(&ledger, 25), 100);
@@ -66,7 +67,7 @@ static void a_moved_page_is_held_throughout_and_freed_at_its_new_frame(void **st
 	ledger_release(&ledger);
 }
 
-static void only_the_page_that_was_last_freed_there_moves(void **state)
+static void only_the_page_that_was_freed_there_and_then_moves(void **state)
 {
 	struct ledger ledger = open_ledger(8);
 
@@ -77,7 +78,8 @@ static void only_the_page_that_was_last_freed_there_moves(void **state)
 	take(&ledger, 1, 50, 100);
 	take(&ledger, 3, 50, 1000);
 	give_back(&ledger, 3, 55);
-	assert_true(move(&ledger, 1, 2, 60));
+	assert_false(move(&ledger, 1, 30, 2));
+	assert_true(move(&ledger, 1, 40, 2));
 	assert_int_equal(pages_held(&ledger, 70), 110);
 	ledger_release(&ledger);
 }
@@ -86,11 +88,11 @@ static void an_unknown_original_or_a_full_ledger_is_a_loss(void **state)
 {
 	struct ledger ledger = open_ledger(1);
 
-	assert_false(move(&ledger, 1, 2, 5));
+	assert_false(move(&ledger, 1, 5, 2));
 	take(&ledger, 1, 10, 1);
 	give_back(&ledger, 1, 20);
 	take(&ledger, 3, 30, 10);
-	assert_false(move(&ledger, 1, 2, 40));
+	assert_false(move(&ledger, 1, 20, 2));
 	assert_int_equal(pages_held(&ledger, 50), 10);
 	ledger_release(&ledger);
 }
@@ -99,7 +101,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_moved_page_is_held_throughout_and_freed_at_its_new_frame),
-		cmocka_unit_test(only_the_page_that_was_last_freed_there_moves),
+		cmocka_unit_test(only_the_page_that_was_freed_there_and_then_moves),
 		cmocka_unit_test(an_unknown_original_or_a_full_ledger_is_a_loss),
 	};
 

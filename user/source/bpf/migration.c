@@ -20,6 +20,7 @@ void migration_choose_hooks(struct bpf_object *object, const struct btf *btf)
 
 	choose(object, "on_migrating", has_start);
 	choose(object, "on_compacting", compacts && !has_start);
+	choose(object, "on_compacted", compacts);
 	choose(object, "on_migrated", compacts || has_start);
 	choose(object, "on_collapsing", collapses);
 	choose(object, "on_collapsed", collapses);
