@@ -4,6 +4,7 @@
 
 #include "integration/harness/runs.h"
 
+#define TRIES 8
 #define FRAME_BITS ((1ULL << 55) - 1) /* of an entry in pagemap */
 #define KHUGEPAGED_PAUSE "/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs"
 
@@ -73,31 +74,26 @@ static const uint64_t *await_frames(pid_t workload, int mib)
 	return frames;
 }
 
-static void assert_mostly_moved(const uint64_t *from, const uint64_t *to, int mib)
+static bool most_differ(const uint64_t *from, const uint64_t *to, int mib)
 {
+	int64_t pages = mib * MIB / getpagesize();
 	int64_t moved = 0;
 
-	for (int64_t i = 0; i < mib * MIB / getpagesize(); i++)
-		moved += (from[i] ^ to[i]) & FRAME_BITS ? getpagesize() : 0;
-	assert_between(moved, mib * MIB / 2, mib * MIB);
+	for (int64_t i = 0; i < pages; i++)
+		moved += ((from[i] ^ to[i]) & FRAME_BITS) != 0;
+	return moved > pages / 2;
 }
 
-/* Runs the workload with @option. It takes @mib and does the steps @before, then those @after. */
-static json_t *report_with_move(const struct way *way, const char *option, int mib,
-				const char *before, const char *after)
+/* Returns NULL if most of the pages stayed where they were. */
+static json_t *try_move(const struct way *way, const char *option, int mib, const char *steps)
 {
-	struct run_setup setup = { text("anon %d; %s; raise %d; %s; raise %d; sleep 200; %s\n", mib,
-					before, SIGSTOP, way->step, SIGSTOP, after) };
+	struct run *run = run_start(&(struct run_setup){ steps },
+				    ARGS(option, "--method", "bpf", "sh", "-c",
+					 text("echo $$; exec %s", workload_path())));
 	const uint64_t *frames;
-	struct run *run;
 	pid_t workload;
+	bool has_moved;
 
-	if (way->from_outside == compact) {
-		filler = worker_start(cgroup_make("filler"));
-		worker_do(filler, "anon 250");
-	}
-	run = run_start(&setup, ARGS(option, "--method", "bpf", "sh", "-c",
-				     text("echo $$; exec %s", workload_path())));
 	await_content(run->agent->out_path, "\n");
 	workload = (pid_t)strtol(agent_stdout(run->agent), NULL, 10);
 	frames = await_frames(workload, mib);
@@ -105,10 +101,35 @@ static json_t *report_with_move(const struct way *way, const char *option, int m
 	await_content(text("/proc/%d/status", workload), "T (stopped)");
 	if (way->from_outside)
 		way->from_outside(workload, mib);
-	assert_mostly_moved(frames, await_frames(workload, mib), mib);
+	has_moved = most_differ(frames, await_frames(workload, mib), mib);
 	kill(workload, SIGCONT);
 	assert_int_equal(run_finish(run)->status, 0);
-	return run->report;
+	return has_moved ? run->report : NULL;
+}
+
+/*
+ * Runs the workload with @option. It takes @mib and does the steps @before, then those @after.
+ * Compaction leaves the pages at the top of memory alone, so it may need another try.
+ */
+static json_t *report_with_move(const struct way *way, const char *option, int mib,
+				const char *before, const char *after)
+{
+	const char *steps = text("anon %d; %s; raise %d; %s; raise %d; sleep 200; %s\n", mib,
+				 before, SIGSTOP, way->step, SIGSTOP, after);
+
+	for (int try = 0; try < TRIES; try++) {
+		json_t *report;
+
+		if (way->from_outside == compact) {
+			filler = worker_start(cgroup_make(text("filler-%d", try)));
+			worker_do(filler, "anon 250");
+		}
+		report = try_move(way, option, mib, steps);
+		if (report)
+			return report;
+		print_message("starting again, since the kernel moved too few pages\n");
+	}
+	fail_with("the kernel did not move the workload's pages");
 }
 
 /* Only the oldest 6 MiB are freed. That shows in the sums up to each span, wherever it ends. */
