@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 /* --stacks on real programs of each language, and its output in other tools. */
+#include <err.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/mman.h>
+
 #include "integration/harness/logs.h"
 #include "integration/harness/runs.h"
 
@@ -163,6 +168,27 @@ static void pprof_opens_a_run_and_chromium_draws_it(void **state)
 	assert_contains(dom_of(page), ">hold_most (holders.c:");
 }
 
+/*
+ * A runtime that is not in the cache is charged to its job. At the limit, the job then evicts and
+ * rereads its own code for up to minutes before it is killed. Locked here, the files are the
+ * suite's.
+ */
+static void lock_files(const char *pattern)
+{
+	glob_t files = {};
+
+	glob(pattern, GLOB_BRACE, NULL, &files);
+	for (size_t i = 0; i < files.gl_pathc; i++) {
+		int fd = open(files.gl_pathv[i], O_RDONLY | O_CLOEXEC);
+
+		if (fd < 0 || mmap(NULL, lseek(fd, 0, SEEK_END), PROT_READ, MAP_SHARED | MAP_LOCKED,
+				   fd, 0) == MAP_FAILED)
+			err(1, "cannot lock %s", files.gl_pathv[i]);
+		close(fd);
+	}
+	globfree(&files);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -181,5 +207,7 @@ int main(void)
 		TEST(pprof_opens_a_run_and_chromium_draws_it),
 	};
 
+	lock_files("/usr/{bin/python3,bin/node,lib/*/libnode.so.*}");
+	lock_files("/usr/lib/jvm/default-java/lib/{modules,server/libjvm.so,server/classes.jsa}");
 	return harness_main(tests);
 }
