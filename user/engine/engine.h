@@ -70,8 +70,7 @@ void engine_keep_samples(struct engine *engine);
 /* Makes every sample from now on a closing one, and if it is @cut_short a partial one. */
 void engine_close(struct engine *engine, bool cut_short);
 
-/* For a replay, which shows the engine no `cgroup_exit`: the row has ended, and so have its stalls.
- */
+/* For a row that has ended in a replay, which shows the engine no `cgroup_exit`. */
 void engine_end_stalls(struct engine *engine, struct row *row, int64_t time_us);
 
 /* Numbers the next event as the one after @seq. */

@@ -105,3 +105,15 @@ json_t *named(const json_t *array, const char *name)
 	}
 	fail_with("no %s in %.2000s", name, dump(array, NULL));
 }
+
+int64_t held_in(const json_t *stacks, const char *function)
+{
+	int64_t bytes = 0;
+	json_t *stack;
+
+	for_each_event(stack, stacks) {
+		if (strstr(dump(stack, "frames"), text("\"function\":\"%s\"", function)))
+			bytes += number(stack, "bytes");
+	}
+	return bytes;
+}

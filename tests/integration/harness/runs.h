@@ -35,5 +35,8 @@ json_t *at(const json_t *value, const char *path);
 /* The element of @array with this "name". */
 json_t *named(const json_t *array, const char *name);
 
+/* The bytes of those @stacks that have a frame of @function. */
+int64_t held_in(const json_t *stacks, const char *function);
+
 /* Writes a file in the test's directory, with its parents, for any user. Returns its path. */
 const char *app_file(const char *name, const char *content);

@@ -11,13 +11,11 @@
 /* A way to have the workload's first allocation moved, at least. */
 struct way {
 	const char *since; /* the first kernel that has it, and lets cgtide see it */
-	bool needs_guest;
 	const char *step;
-	void (*from_outside)(pid_t workload, int mib);
+	void (*from_outside)(pid_t workload, int mib); /* changes the machine, so needs a guest */
 };
 
-/* Compaction copies into gaps at higher addresses. This leaves gaps on both sides of the workload.
- */
+/* Compaction copies into gaps at higher addresses. This leaves gaps around the workload. */
 static struct worker *filler;
 
 static void compact(pid_t workload, int mib)
@@ -38,10 +36,10 @@ static void hurry_khugepaged(pid_t workload, int mib)
 	await_content(text("/proc/%d/smaps", workload), text("AnonHugePages:  %8d kB", mib * 1024));
 }
 
-static const struct way by_mbind = { "5.13", false, "migrate" };
-static const struct way by_madvise = { "6.1", false, "collapse 0" };
-static const struct way by_compaction = { "5.10", true, "", compact };
-static const struct way by_khugepaged = { "5.10", true, "collapsible 0", hurry_khugepaged };
+static const struct way by_mbind = { "5.13", "migrate" };
+static const struct way by_madvise = { "6.1", "collapse 0" };
+static const struct way by_compaction = { "5.10", "", compact };
+static const struct way by_khugepaged = { "5.10", "collapsible 0", hurry_khugepaged };
 
 /* Where the workload's mapping of just that size begins. */
 static uint64_t find_mapping(pid_t workload, int mib)
@@ -160,30 +158,18 @@ static void an_address_that_is_used_again_holds_new_memory(void **way)
 	assert_near(number(at(report, "generations"), "alive_bytes"), 16 * MIB, MIB / 2);
 }
 
-static int64_t held_by(const json_t *report, const char *function)
-{
-	int64_t bytes = 0;
-	json_t *stack;
-
-	for_each_event(stack, at(report, "stacks")) {
-		if (strstr(dump(stack, "frames"), text("\"function\":\"%s\"", function)))
-			bytes += number(stack, "bytes");
-	}
-	return bytes;
-}
-
 static void memory_keeps_its_stack_until_it_is_freed(void **way)
 {
 	json_t *report = report_with_move(*way, "--stacks", 120, "", "drop 0 60; creep 90 0");
+	json_t *stacks = at(report, "stacks");
 
-	assert_near(held_by(report, "allocate"), 60 * MIB, 10 * MIB);
-	assert_near(held_by(report, "do_creep"), 90 * MIB, 12 * MIB);
+	assert_near(held_in(stacks, "allocate"), 60 * MIB, 10 * MIB);
+	assert_near(held_in(stacks, "do_creep"), 90 * MIB, 12 * MIB);
 	/* A copy is no allocation of the code that asked for it. */
-	assert_int_equal(held_by(report, "do_migrate") + held_by(report, "do_collapse"), 0);
+	assert_int_equal(held_in(stacks, "do_migrate") + held_in(stacks, "do_collapse"), 0);
 }
 
-/* A huge page stays whole when half is given back, so a collapse frees two pages for one address.
- */
+/* A huge page stays whole when half is given back, so one address can have two pages. */
 static const char *renewals(void)
 {
 	const char *steps = "";
@@ -197,9 +183,10 @@ static void a_heap_that_is_collapsed_again_and_again_does_not_grow(void **way)
 {
 	json_t *report =
 		report_with_move(*way, "--stacks", 60, "", text("%screep 90 0", renewals()));
+	json_t *stacks = at(report, "stacks");
 
-	assert_near(held_by(report, "do_creep"), 90 * MIB, 12 * MIB);
-	assert_between(held_by(report, "allocate") + held_by(report, "do_renew"), 20 * MIB,
+	assert_near(held_in(stacks, "do_creep"), 90 * MIB, 12 * MIB);
+	assert_between(held_in(stacks, "allocate") + held_in(stacks, "do_renew"), 20 * MIB,
 		       70 * MIB);
 }
 
@@ -222,7 +209,7 @@ static bool applies(const struct CMUnitTest *test)
 {
 	const struct way *way = test->initial_state;
 
-	return kernel_is_from(way->since) && (!way->needs_guest || getenv("TEST_GUEST")) &&
+	return kernel_is_from(way->since) && (!way->from_outside || getenv("TEST_GUEST")) &&
 	       (test->test_func != memory_keeps_its_stack_until_it_is_freed ||
 		kernel_is_from("5.15"));
 }

@@ -18,16 +18,12 @@ static const char *limited(const char *name)
 /* In thousandths of all that @stacks hold. */
 static int64_t share_in(const json_t *stacks, const char *function)
 {
-	int64_t whole = 0, part = 0;
+	int64_t whole = 0;
 	json_t *stack;
 
-	for_each_event(stack, stacks) {
+	for_each_event(stack, stacks)
 		whole += number(stack, "bytes");
-		part += strstr(dump(stack, "frames"), text("\"function\":\"%s\"", function)) ?
-				number(stack, "bytes") :
-				0;
-	}
-	return part * 1000 / MAX(whole, 1);
+	return held_in(stacks, function) * 1000 / MAX(whole, 1);
 }
 
 static void assert_holders(const json_t *stacks)

@@ -48,13 +48,21 @@ static uint32_t count_nodes(void)
 	return count;
 }
 
+int loader_find_tracepoint(const struct btf *btf, const char *name)
+{
+	char type[128];
+
+	snprintf(type, sizeof(type), "btf_trace_%s", name);
+	return MAX(btf__find_by_name_kind(btf, type, BTF_KIND_TYPEDEF), 0);
+}
+
 /* Stable kernels changed mark_victim in mid-series, so only its prototype can tell. */
 static int probe_mark_victim(const struct btf *btf, struct tide_config *config, struct error *error)
 {
-	int id = btf__find_by_name_kind(btf, "btf_trace_mark_victim", BTF_KIND_TYPEDEF);
+	int id = loader_find_tracepoint(btf, "mark_victim");
 	const struct btf_type *type;
 
-	if (id <= 0)
+	if (!id)
 		return error_set(error, -EOPNOTSUPP, "the kernel has no mark_victim tracepoint");
 	/* A typedef of a pointer to a function, whose first parameter is private. */
 	type = btf__type_by_id(btf, btf__type_by_id(btf, id)->type);
@@ -92,8 +100,7 @@ static int probe_kernel(struct probes *probes, struct tide_config *config, struc
 	if (!btf)
 		return diagnose_btf(-errno, error);
 	probes->plain_loads = btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
-	probes->sees_kernel_charges =
-		btf__find_by_name_kind(btf, "btf_trace_mod_memcg_state", BTF_KIND_TYPEDEF) > 0;
+	probes->sees_kernel_charges = loader_find_tracepoint(btf, "mod_memcg_state");
 	probes->sees_bursts = has_field(btf, "sched_entity", "cfs_rq");
 	probes->sees_waits = probes->sees_bursts && has_field(btf, "sched_info", "last_queued");
 	config->exits_at_switch |= loader_hooks_are_preempted(btf);

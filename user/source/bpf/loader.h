@@ -9,5 +9,8 @@ int loader_load(struct probes *probes, const struct source_config *config, struc
 
 struct btf;
 
+/* The id of its type in @btf, or zero if the kernel has no such tracepoint. */
+int loader_find_tracepoint(const struct btf *btf, const char *name);
+
 /* Whether the kernel that has @btf may preempt a hook, and skip it for other tasks meanwhile. */
 bool loader_hooks_are_preempted(const struct btf *btf);

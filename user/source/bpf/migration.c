@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "source/bpf/migration.h"
 
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
-#define HAS_TRACEPOINT(btf, name) \
-	(btf__find_by_name_kind(btf, "btf_trace_" name, BTF_KIND_TYPEDEF) > 0)
+#include "source/bpf/loader.h"
 
 static void choose(struct bpf_object *object, const char *program, bool is_wanted)
 {
@@ -14,9 +12,9 @@ static void choose(struct bpf_object *object, const char *program, bool is_wante
 
 void migration_choose_hooks(struct bpf_object *object, const struct btf *btf)
 {
-	bool has_start = HAS_TRACEPOINT(btf, "mm_migrate_pages_start");
-	bool compacts = HAS_TRACEPOINT(btf, "mm_compaction_migratepages");
-	bool collapses = HAS_TRACEPOINT(btf, "mm_collapse_huge_page");
+	bool has_start = loader_find_tracepoint(btf, "mm_migrate_pages_start");
+	bool compacts = loader_find_tracepoint(btf, "mm_compaction_migratepages");
+	bool collapses = loader_find_tracepoint(btf, "mm_collapse_huge_page");
 
 	choose(object, "on_migrating", has_start);
 	choose(object, "on_compacting", compacts && !has_start);

@@ -5,6 +5,5 @@
 struct bpf_object;
 struct btf;
 
-/* Call before loading @object. A kernel that is built without a way to move pages lacks its hooks.
- */
+/* Call before loading @object. A kernel that cannot move pages lacks these hooks. */
 void migration_choose_hooks(struct bpf_object *object, const struct btf *btf);
